@@ -1,0 +1,48 @@
+cmake_minimum_required(VERSION 3.22)
+project(rowmill VERSION 0.1.0 LANGUAGES C CXX)
+
+option(ROWMILL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(ROWMILL_TESTS "Build the tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_C_FLAGS_RELEASE "-O3 -g1")
+set(CMAKE_CXX_FLAGS_RELEASE "-O3 -g1")
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE)
+# Fused multiply-adds would make results depend on the processor.
+add_compile_options(-Wall -Wextra -Wshadow -Wvla -Werror -ffp-contract=off -fno-math-errno
+                    -fno-trapping-math $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes>)
+if(ROWMILL_SANITIZE)
+  add_compile_options(-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+else()
+  # Loading the shared C++ library would take longer than a whole `rowmill get`.
+  add_link_options(-static-libstdc++ -static-libgcc -Wl,--gc-sections)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET liblz4 libzstd libxxhash libpcre2-8 libisal)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c src/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+add_library(rowmill_core STATIC ${library_sources})
+target_include_directories(rowmill_core PUBLIC include src)
+target_link_libraries(rowmill_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+
+file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(rowmill ${command_sources})
+target_link_libraries(rowmill PRIVATE rowmill_core)
+
+if(ROWMILL_TESTS)
+  add_subdirectory(tests)
+endif()

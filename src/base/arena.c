@@ -1,0 +1,194 @@
+#include "base/arena.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#define RED_ZONE 16
+#else
+#define ASAN_POISON_MEMORY_REGION(at, size) ((void)(at), (void)(size))
+#define ASAN_UNPOISON_MEMORY_REGION(at, size) ((void)(at), (void)(size))
+#define RED_ZONE 0
+#endif
+
+#define FIRST_BLOCK (16 * RM_KIB)
+#define HUGE_PAGE (2 * RM_MIB)
+#define LARGEST_STEP (32 * RM_MIB)
+
+struct rm_arena_block {
+    rm_arena_block *next;
+    size_t size; /* this header included */
+};
+
+static size_t footprint(size_t size)
+{
+    return (size + RM_PAD + RED_ZONE + 15) & ~(size_t)15;
+}
+
+/* Large blocks sit on huge pages, which cost one fault in place of 512. */
+static void *map_huge(size_t size)
+{
+    char *raw =
+        mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (raw == MAP_FAILED)
+        return NULL;
+    const size_t lead = -(uintptr_t)raw % HUGE_PAGE;
+    if (lead)
+        munmap(raw, lead);
+    munmap(raw + lead + size, HUGE_PAGE - lead);
+    madvise(raw + lead, size, MADV_HUGEPAGE);
+    return raw + lead;
+}
+
+static rm_arena_block *block_new(size_t size)
+{
+    if (size >= HUGE_PAGE)
+        size = rm_divide_up(size, HUGE_PAGE) * HUGE_PAGE;
+    rm_arena_block *block = size >= HUGE_PAGE ? map_huge(size) : malloc(size);
+    if (block) {
+        *block = (rm_arena_block){.size = size};
+        ASAN_POISON_MEMORY_REGION(block + 1, size - sizeof *block);
+    }
+    return block;
+}
+
+static void block_free(rm_arena_block *block)
+{
+    ASAN_UNPOISON_MEMORY_REGION(block, block->size);
+    if (block->size >= HUGE_PAGE)
+        munmap(block, block->size);
+    else
+        free(block);
+}
+
+/* Moves on to a block with room for `size` bytes. Spare blocks that are too small are released,
+ * or requests that keep growing would pile them up. */
+static bool advance(rm_arena *arena, size_t size)
+{
+    rm_arena_block **link = arena->current ? &arena->current->next : &arena->first;
+    const size_t needed = size + sizeof(rm_arena_block);
+
+    while (*link && (*link)->size < needed) {
+        rm_arena_block *small = *link;
+        *link = small->next;
+        block_free(small);
+    }
+    if (!*link) {
+        const size_t step =
+            arena->current ? RM_MIN(arena->current->size * 4, LARGEST_STEP) : FIRST_BLOCK;
+        if (!(*link = block_new(RM_MAX(step, needed + needed / 4))))
+            return false;
+    }
+    arena->current = *link;
+    arena->next = (char *)(arena->current + 1);
+    arena->end = (char *)arena->current + arena->current->size;
+    return true;
+}
+
+void *rm_arena_alloc(rm_arena *arena, size_t size)
+{
+    if (size > SIZE_MAX / 4)
+        return NULL;
+    const size_t taken = footprint(size);
+    if ((!arena->next || (size_t)(arena->end - arena->next) < taken) && !advance(arena, taken))
+        return NULL;
+    char *memory = arena->next;
+    arena->next += taken;
+    ASAN_UNPOISON_MEMORY_REGION(memory, size + RM_PAD);
+    return memory;
+}
+
+void *rm_arena_zero(rm_arena *arena, size_t size)
+{
+    void *memory = rm_arena_alloc(arena, size);
+    return memory ? memset(memory, 0, size) : NULL;
+}
+
+char *rm_arena_copy(rm_arena *arena, rowmill_bytes bytes)
+{
+    char *copy = rm_arena_alloc(arena, bytes.size + 1);
+
+    if (!copy)
+        return NULL;
+    if (bytes.size)
+        memcpy(copy, bytes.data, bytes.size);
+    copy[bytes.size] = '\0';
+    return copy;
+}
+
+char *rm_arena_printf(rm_arena *arena, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    const int length = vsnprintf(NULL, 0, format, args);
+    va_end(args);
+    char *text = length < 0 ? NULL : rm_arena_alloc(arena, (size_t)length + 1);
+    if (text) {
+        va_start(args, format);
+        vsnprintf(text, (size_t)length + 1, format, args);
+        va_end(args);
+    }
+    return text;
+}
+
+void *rm_arena_extend(rm_arena *arena, void *items, size_t count, size_t item_size)
+{
+    enum { FIRST = 4 };
+
+    if (count > 0 && (count < FIRST || (count & (count - 1))))
+        return items;
+    void *larger = rm_arena_alloc(arena, RM_MAX(count * 2, (size_t)FIRST) * item_size);
+    if (larger && count)
+        memcpy(larger, items, count * item_size);
+    return larger;
+}
+
+void rm_arena_shrink(rm_arena *arena, void *latest, size_t size)
+{
+    rm_arena_rewind(arena, (rm_arena_mark){arena->current, (char *)latest + footprint(size)});
+}
+
+rm_arena_mark rm_arena_save(const rm_arena *arena)
+{
+    return (rm_arena_mark){arena->current, arena->next};
+}
+
+void rm_arena_rewind(rm_arena *arena, rm_arena_mark mark)
+{
+#ifdef __SANITIZE_ADDRESS__
+    for (rm_arena_block *block = mark.block ? mark.block : arena->first; arena->current;
+         block = block->next) {
+        char *from = block == mark.block ? mark.next : (char *)(block + 1);
+        char *to = block == arena->current ? arena->next : (char *)block + block->size;
+        ASAN_POISON_MEMORY_REGION(from, (size_t)(to - from));
+        if (block == arena->current)
+            break;
+    }
+#endif
+    arena->current = mark.block;
+    arena->next = mark.next;
+    arena->end = mark.block ? (char *)mark.block + mark.block->size : NULL;
+}
+
+void rm_arena_reset(rm_arena *arena)
+{
+    rm_arena_rewind(arena, (rm_arena_mark){0});
+}
+
+void rm_arena_free(rm_arena *arena)
+{
+    rm_arena_block *block = arena->first;
+
+    /* The arena may itself live in one of its blocks. */
+    *arena = (rm_arena){0};
+    while (block) {
+        rm_arena_block *next = block->next;
+        block_free(block);
+        block = next;
+    }
+}

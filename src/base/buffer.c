@@ -1,0 +1,67 @@
+#include "base/buffer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+bool rm_buffer_grow(rm_buffer *buffer, size_t more)
+{
+    const size_t needed = buffer->size + more + 1;
+    const size_t capacity = RM_MAX(needed, buffer->capacity * 2 + 192);
+    char *data = more < SIZE_MAX / 4 ? realloc(buffer->data, capacity + RM_PAD) : NULL;
+
+    if (!data) {
+        buffer->failed = true;
+        return false;
+    }
+    buffer->data = data;
+    buffer->capacity = capacity;
+    return true;
+}
+
+void rm_put_varint(rm_buffer *buffer, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        rm_put_byte(buffer, (unsigned)(value & 0x7f) | 0x80);
+    rm_put_byte(buffer, (unsigned)value);
+}
+
+void rm_put_sized(rm_buffer *buffer, rowmill_bytes bytes)
+{
+    rm_put_varint(buffer, bytes.size);
+    rm_put_bytes(buffer, bytes);
+}
+
+void rm_put_repeated(rm_buffer *buffer, char byte, size_t count)
+{
+    char *room = rm_buffer_room(buffer, count);
+
+    if (room) {
+        memset(room, byte, count);
+        buffer->size += count;
+    }
+}
+
+void rm_put_format(rm_buffer *buffer, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    const int length = vsnprintf(NULL, 0, format, args);
+    va_end(args);
+    char *room = length < 0 ? NULL : rm_buffer_room(buffer, (size_t)length + 1);
+    if (!room) {
+        buffer->failed = true;
+        return;
+    }
+    va_start(args, format);
+    vsnprintf(room, (size_t)length + 1, format, args);
+    va_end(args);
+    buffer->size += (size_t)length;
+}
+
+void rm_buffer_free(rm_buffer *buffer)
+{
+    free(buffer->data);
+    *buffer = (rm_buffer){0};
+}

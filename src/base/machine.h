@@ -1,0 +1,12 @@
+/* What the machine, or the cgroup that this process is in, allows. */
+#ifndef RM_BASE_MACHINE_H
+#define RM_BASE_MACHINE_H
+
+#include <stddef.h>
+
+unsigned rm_machine_cores(void);
+size_t rm_machine_memory(void);
+/* Seconds on a clock that never steps. */
+double rm_monotonic_seconds(void);
+
+#endif

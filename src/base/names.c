@@ -1,0 +1,101 @@
+#include "base/names.h"
+
+#include "base/bytes.h"
+
+#define LONGEST 64
+
+static char fold(char c)
+{
+    if (c == ' ' || c == '-')
+        return '_';
+    return (char)(c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c);
+}
+
+bool rm_names_alike(rowmill_bytes a, rowmill_bytes b)
+{
+    a = rm_trim(a);
+    b = rm_trim(b);
+    if (a.size != b.size)
+        return false;
+    for (size_t i = 0; i < a.size; i++)
+        if (fold(a.data[i]) != fold(b.data[i]))
+            return false;
+    return true;
+}
+
+ptrdiff_t rm_names_find(const char *const *names, size_t count, const char *wanted)
+{
+    ptrdiff_t found = -1;
+
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(names[i], wanted) == 0)
+            return (ptrdiff_t)i;
+    for (size_t i = 0; i < count; i++) {
+        if (!rm_names_alike(rm_text(names[i]), rm_text(wanted)))
+            continue;
+        if (found >= 0)
+            return -1;
+        found = (ptrdiff_t)i;
+    }
+    return found;
+}
+
+/* Insertions, deletions, changes and swaps of neighbours that turn `a` into `b`. */
+static size_t edit_distance(rowmill_bytes a, rowmill_bytes b)
+{
+    unsigned char cost[LONGEST + 1][LONGEST + 1];
+
+    for (size_t i = 0; i <= a.size; i++) {
+        for (size_t j = 0; j <= b.size; j++) {
+            if (i == 0 || j == 0) {
+                cost[i][j] = (unsigned char)(i + j);
+                continue;
+            }
+            int best = cost[i - 1][j - 1] + (fold(a.data[i - 1]) != fold(b.data[j - 1]));
+            best = RM_MIN(best, RM_MIN(cost[i - 1][j], cost[i][j - 1]) + 1);
+            if (i > 1 && j > 1 && a.data[i - 1] == b.data[j - 2] && a.data[i - 2] == b.data[j - 1])
+                best = RM_MIN(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = (unsigned char)best;
+        }
+    }
+    return cost[a.size][b.size];
+}
+
+void rm_suggestion_offer(rm_suggestion *suggestion, const char *candidate)
+{
+    const rowmill_bytes typed = rm_text(suggestion->typed), name = rm_text(candidate);
+
+    if (typed.size > LONGEST || name.size > LONGEST)
+        return;
+    const size_t distance = edit_distance(typed, name);
+    const bool near = (distance <= RM_MAX(typed.size / 3, 1) && distance < name.size) ||
+                      (typed.size >= 3 && rm_starts_with(name, typed));
+    if (near && (!suggestion->best || distance < suggestion->distance)) {
+        suggestion->best = candidate;
+        suggestion->distance = distance;
+    }
+}
+
+bool rm_suggestion_append(const rm_suggestion *suggestion, rowmill_error *err)
+{
+    if (suggestion->best)
+        rm_error_append(err, "; did you mean \"%s\"?",
+                        rm_excerpt_of(rm_text(suggestion->best)).text);
+    return suggestion->best != NULL;
+}
+
+void rm_suggest_among(const char *const *names, size_t count, const char *typed, rowmill_error *err)
+{
+    enum { LISTED = 12 };
+    rm_suggestion suggestion = {.typed = typed};
+
+    for (size_t i = 0; i < count; i++)
+        rm_suggestion_offer(&suggestion, names[i]);
+    if (rm_suggestion_append(&suggestion, err))
+        return;
+    for (size_t i = 0; i < count && i < LISTED; i++)
+        rm_error_append(err, "%s%s", i ? ", " : "; the choices are ",
+                        rm_excerpt_of(rm_text(names[i])).text);
+    if (count > LISTED)
+        rm_error_append(err, " and %zu more", count - LISTED);
+}

@@ -1,0 +1,229 @@
+#include "base/number.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+/* No double needs more characters than this to be written without an exponent. */
+#define LONGEST_NUMBER 1100
+
+const double rm_powers_of_ten[23] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                     1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                     1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+
+static bool parse_signed(rowmill_bytes digits, bool negative, int64_t *value)
+{
+    int64_t total = 0;
+
+    for (size_t i = 0; i < digits.size; i++)
+        if (!rm_is_digit(digits.data[i]) || __builtin_mul_overflow(total, 10, &total) ||
+            __builtin_sub_overflow(total, digits.data[i] - '0', &total))
+            return false;
+    if (digits.size == 0 || (!negative && total == INT64_MIN))
+        return false;
+    *value = negative ? total : -total;
+    return true;
+}
+
+bool rm_parse_long(rowmill_bytes text, int64_t *value)
+{
+    text = rm_trim(text);
+    const bool sign = text.size && (text.data[0] == '-' || text.data[0] == '+');
+    return parse_signed(rm_bytes_from(text, sign), sign && text.data[0] == '-', value);
+}
+
+bool rm_parse_long_exact_slow(rowmill_bytes text, int64_t *value)
+{
+    const bool negative = text.size && text.data[0] == '-';
+    const rowmill_bytes digits = rm_bytes_from(text, negative);
+
+    return digits.size && (digits.data[0] != '0' || text.size == 1) &&
+           parse_signed(digits, negative, value);
+}
+
+bool rm_parse_double(rowmill_bytes text, char point, double *value)
+{
+    char dotted[LONGEST_NUMBER];
+
+    text = rm_trim(text);
+    if (text.size > 1 && text.data[0] == '+' && text.data[1] != '-')
+        text = rm_bytes_from(text, 1);
+    if (point == '.')
+        return rm_from_chars(text.data, text.size, value);
+    if (text.size > sizeof dotted || memchr(text.data, '.', text.size))
+        return false;
+    for (size_t i = 0; i < text.size; i++)
+        dotted[i] = (char)(text.data[i] == point ? '.' : text.data[i]);
+    return rm_from_chars(dotted, text.size, value);
+}
+
+enum { MOST_DIGITS = 25 };
+
+/* The significant digits of a decimal, up to its exponent, without zeros at either end. Returns
+ * how many there are, of which `digits` keeps MOST_DIGITS. */
+static size_t significant_digits(rowmill_bytes text, char digits[MOST_DIGITS])
+{
+    size_t count = 0, significant = 0;
+
+    for (size_t i = 0; i < text.size && (text.data[i] | 0x20) != 'e'; i++) {
+        const char c = text.data[i];
+        if (!rm_is_digit(c) || (c == '0' && count == 0))
+            continue;
+        if (count < MOST_DIGITS)
+            digits[count] = c;
+        count++;
+        if (c != '0')
+            significant = count;
+    }
+    return significant;
+}
+
+static bool prints_as(double value, int precision, const char *digits, size_t count)
+{
+    char text[RM_NUMBER_ROOM], printed[MOST_DIGITS];
+    const char *end = rm_to_chars_scientific(text, value, precision);
+
+    return significant_digits(rm_bytes(text, (size_t)(end - text)), printed) == count &&
+           memcmp(printed, digits, count) == 0;
+}
+
+/* Whether `value` gives back every digit of the text that it was read from. */
+static bool keeps_digits(rowmill_bytes text, double value)
+{
+    char digits[MOST_DIGITS];
+    const size_t count = significant_digits(text, digits);
+
+    if (count == 0 || (count <= 15 && isnormal(value)))
+        return true;
+    return count < MOST_DIGITS &&
+           (prints_as(value, 0, digits, count) || prints_as(value, (int)count, digits, count));
+}
+
+bool rm_parse_double_exact_slow(rowmill_bytes text, char point, double *value)
+{
+    const char *at = text.data, *end = text.data + text.size;
+    uint64_t mantissa = 0;
+
+    at += at < end && *at == '-';
+    const char *start = at;
+    for (; at < end && rm_is_digit(*at); at++)
+        mantissa = mantissa * 10 + (uint64_t)(*at - '0');
+    const size_t whole = (size_t)(at - start);
+    size_t fraction = 0;
+    if (at < end && *at == point) {
+        for (at++; at < end && rm_is_digit(*at); at++, fraction++)
+            mantissa = mantissa * 10 + (uint64_t)(*at - '0');
+        if (fraction == 0)
+            return false;
+    }
+    if (whole + fraction == 0 || (whole > 1 && *start == '0'))
+        return false;
+    /* A long integer is an identifier more often than a quantity, whatever its digits. */
+    if (at == end && fraction == 0 && (whole > 16 || mantissa > RM_EXACT_IN_DOUBLE))
+        return false;
+    if (at == end && whole + fraction <= 15) {
+        const double magnitude = (double)mantissa / rm_powers_of_ten[fraction];
+        *value = start > text.data ? -magnitude : magnitude;
+        return true;
+    }
+    return rm_is_digit(end[-1]) && rm_parse_double(text, point, value) &&
+           keeps_digits(text, *value);
+}
+
+bool rm_parse_boolean(rowmill_bytes text, bool *value)
+{
+    *value = text.size == 4;
+    return (text.size == 4 || text.size == 5) &&
+           strncasecmp(text.data, *value ? "true" : "false", text.size) == 0;
+}
+
+bool rm_parse_size(const char *text, size_t *value)
+{
+    static const char units[] = "kmgt";
+    const size_t length = strspn(text, "0123456789.");
+    const char *suffix = text + length + (text[length] == ' ');
+    const char *unit = *suffix ? strchr(units, *suffix | 0x20) : NULL;
+    double amount;
+
+    if (!rm_from_chars(text, length, &amount))
+        return false;
+    if (unit) {
+        amount = ldexp(amount, 10 * (int)(unit - units + 1));
+        suffix += 1 + ((suffix[1] | 0x20) == 'i');
+    }
+    if ((*suffix && strcasecmp(suffix, "b") != 0) || amount >= 0x1p62)
+        return false;
+    *value = (size_t)amount;
+    return true;
+}
+
+/* Eight digits, one a byte, the most significant first. */
+RM_INLINE uint64_t eight_digits(uint32_t value)
+{
+    const uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
+    const uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007fULL;
+    const uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    const uint64_t tens = (twos * 103 >> 10) & 0x000f000f000f000fULL;
+
+    return tens | (twos - tens * 10) << 8;
+}
+
+static char *format_unsigned(char *out, uint64_t value)
+{
+    if (value >= 100000000) {
+        out = format_unsigned(out, value / 100000000);
+        rm_store64(out, eight_digits((uint32_t)(value % 100000000)) | RM_EACH_BYTE('0'));
+        return out + 8;
+    }
+    const uint64_t digits = eight_digits((uint32_t)value);
+    const unsigned zeros = (unsigned)__builtin_ctzll(digits | 1ULL << 56) / 8;
+    rm_store64(out, (digits | RM_EACH_BYTE('0')) >> (8 * zeros));
+    return out + 8 - zeros;
+}
+
+char *rm_format_long(char *out, int64_t value)
+{
+    *out = '-';
+    return format_unsigned(out + (value < 0), value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
+static char *mark_as_real(char *start, char *end)
+{
+    for (const char *at = start; at < end; at++)
+        if (!rm_is_digit(*at) && *at != '-')
+            return end;
+    end[0] = '.';
+    end[1] = '0';
+    return end + 2;
+}
+
+static char *format_special(char *out, double value)
+{
+    return stpcpy(out, isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity");
+}
+
+char *rm_format_double(char *out, double value)
+{
+    const double magnitude = fabs(value);
+
+    /* Most data is short decimals. Within 15 digits, one that reads back is the shortest. */
+    if (magnitude < 1e9 && (magnitude >= 1e-4 || magnitude == 0)) {
+        const int64_t millionths = (int64_t)(magnitude * 1e6 + 0.5);
+        if ((double)millionths / 1e6 == magnitude) {
+            const uint64_t fraction = eight_digits((uint32_t)(millionths % 1000000)) >> 16;
+            *out = '-';
+            out = format_unsigned(out + (signbit(value) != 0), (uint64_t)millionths / 1000000);
+            *out++ = '.';
+            rm_store64(out, fraction | RM_EACH_BYTE('0'));
+            return out + (rm_bit_width(fraction | 1) + 7) / 8;
+        }
+    }
+    return isfinite(value) ? mark_as_real(out, rm_to_chars(out, value))
+                           : format_special(out, value);
+}
+
+char *rm_format_float(char *out, float value)
+{
+    return isfinite(value) ? mark_as_real(out, rm_to_chars_float(out, value))
+                           : format_special(out, value);
+}

@@ -1,0 +1,53 @@
+#include "base/utf8.h"
+
+#include "base/bytes.h"
+
+size_t rm_utf8_length(const char *text, size_t size)
+{
+    const unsigned char *p = (const unsigned char *)text;
+
+    if (p[0] < 0x80)
+        return 1;
+    const size_t length = p[0] < 0xe0 ? 2 : p[0] < 0xf0 ? 3 : 4;
+    if (p[0] < 0xc2 || p[0] > 0xf4 || size < length)
+        return 0;
+    /* The second byte's range rules out overlong forms, surrogates and values past U+10FFFF. */
+    const unsigned low = p[0] == 0xe0 ? 0xa0 : p[0] == 0xf0 ? 0x90 : 0x80;
+    const unsigned high = p[0] == 0xed ? 0x9f : p[0] == 0xf4 ? 0x8f : 0xbf;
+    if (p[1] < low || p[1] > high)
+        return 0;
+    for (size_t i = 2; i < length; i++)
+        if ((p[i] & 0xc0) != 0x80)
+            return 0;
+    return length;
+}
+
+size_t rm_utf8_valid_prefix(rowmill_bytes text)
+{
+    size_t at = 0;
+
+    while (at < text.size) {
+        if (text.size - at >= 8) {
+            const uint64_t high = rm_load64(text.data + at) & RM_EACH_BYTE(0x80);
+            if (high == 0) {
+                at += 8;
+                continue;
+            }
+            at += (size_t)__builtin_ctzll(high) / 8;
+        }
+        const size_t length = rm_utf8_length(text.data + at, text.size - at);
+        if (length == 0)
+            break;
+        at += length;
+    }
+    return at;
+}
+
+bool rm_is_ascii(rowmill_bytes text)
+{
+    unsigned char seen = 0;
+
+    for (size_t i = 0; i < text.size; i++)
+        seen |= (unsigned char)text.data[i];
+    return seen < 0x80;
+}

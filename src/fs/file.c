@@ -1,0 +1,315 @@
+#include "fs/file.h"
+
+#include "base/hash.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static rowmill_status check(int code, const char *verb, const char *path, rowmill_error *err)
+{
+    char reason[128];
+
+    if (code == 0)
+        return ROWMILL_OK;
+    const rowmill_status status = code == ENOENT                   ? ROWMILL_NOT_FOUND
+                                  : code == EEXIST                 ? ROWMILL_EXISTS
+                                  : code == EWOULDBLOCK            ? ROWMILL_CONFLICT
+                                  : code == ENOMEM                 ? ROWMILL_NO_MEMORY
+                                  : code == EINTR || code == EPIPE ? ROWMILL_CANCELLED
+                                                                   : ROWMILL_IO;
+    return rm_fail(err, status, "cannot %s %.700s: %s", verb, path,
+                   strerror_r(code, reason, sizeof reason));
+}
+
+rm_path rm_path_of(const char *format, ...)
+{
+    rm_path path;
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(path.text, sizeof path.text, format, args);
+    va_end(args);
+    return path;
+}
+
+rm_path rm_path_parent(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    if (!slash)
+        return rm_path_of(".");
+    return rm_path_of("%.*s", slash == path ? 1 : (int)(slash - path), path);
+}
+
+const char *rm_path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+rowmill_status rm_file_open(rm_env *env, const char *path, rm_open_mode mode, rm_file *file,
+                            rowmill_error *err)
+{
+    char *name =
+        strdup(mode == RM_OPEN_SCRATCH ? rm_path_of("a temporary file in %s", path).text : path);
+    rm_handle handle;
+
+    *file = (rm_file){0};
+    if (!name)
+        return rm_no_memory(err);
+    const rowmill_status status = check(env->open(env, path, mode, &handle),
+                                        mode == RM_OPEN_READ ? "open" : "create", name, err);
+    if (status == ROWMILL_OK)
+        *file = (rm_file){.env = env, .handle = handle, .path = name};
+    else
+        free(name);
+    return status;
+}
+
+rowmill_status rm_file_borrow(int descriptor, const char *name, rm_file *file, rowmill_error *err)
+{
+    *file = (rm_file){
+        .env = rm_local_env(), .handle = descriptor, .path = strdup(name), .borrowed = true};
+    return file->path ? ROWMILL_OK : rm_no_memory(err);
+}
+
+rowmill_status rm_file_read(const rm_file *file, uint64_t offset, void *to, size_t size,
+                            rowmill_error *err)
+{
+    size_t got = 0;
+
+    if (offset <= INT64_MAX)
+        RM_TRY(check(file->env->read(file->env, file->handle, (int64_t)offset, to, size, &got),
+                     "read", file->path, err));
+    if (got < size)
+        return rm_fail(err, ROWMILL_CORRUPT, "%s is shorter than it should be", file->path);
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_file_read_next(const rm_file *file, void *to, size_t size, size_t *got,
+                                 rowmill_error *err)
+{
+    return check(file->env->read(file->env, file->handle, -1, to, size, got), "read", file->path,
+                 err);
+}
+
+rowmill_status rm_file_read_all(const rm_file *file, rm_arena *arena, rowmill_bytes *out,
+                                rowmill_error *err)
+{
+    rm_file_info info;
+    char *bytes;
+
+    RM_TRY(rm_file_describe(file, &info, err));
+    if (info.kind != RM_REGULAR_FILE)
+        return rm_fail(err, ROWMILL_IO, "cannot read %s: it is not a regular file", file->path);
+    RM_NEW(bytes, arena, info.size + 1);
+    bytes[info.size] = '\0';
+    *out = rm_bytes(bytes, info.size);
+    return rm_file_read(file, 0, bytes, info.size, err);
+}
+
+rowmill_status rm_file_append(rm_file *file, rowmill_bytes bytes, rowmill_error *err)
+{
+    RM_TRY(check(file->env->append(file->env, file->handle, bytes), "write", file->path, err));
+    file->written += bytes.size;
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_file_sync(rm_file *file, rowmill_error *err)
+{
+    return check(file->env->sync(file->env, file->handle, true), "sync", file->path, err);
+}
+
+rowmill_status rm_file_start_sync(rm_file *file, rowmill_error *err)
+{
+    return check(file->env->sync(file->env, file->handle, false), "sync", file->path, err);
+}
+
+rowmill_status rm_file_describe(const rm_file *file, rm_file_info *info, rowmill_error *err)
+{
+    return check(file->env->describe(file->env, file->handle, info), "examine", file->path, err);
+}
+
+rowmill_status rm_file_lock(rm_file *file, rm_lock_mode mode, rowmill_error *err)
+{
+    rm_file_info held, named;
+
+    RM_TRY(check(file->env->lock(file->env, file->handle, mode), "lock", file->path, err));
+    RM_TRY(rm_file_describe(file, &held, err));
+    RM_TRY(rm_fs_stat(file->env, file->path, &named, err));
+    return check(held.identity == named.identity ? 0 : ENOENT, "lock", file->path, err);
+}
+
+void rm_file_close(rm_file *file)
+{
+    if (file->env && !file->borrowed)
+        file->env->close(file->env, file->handle);
+    free(file->path);
+    *file = (rm_file){0};
+}
+
+rowmill_status rm_fs_stat(rm_env *env, const char *path, rm_file_info *info, rowmill_error *err)
+{
+    return check(env->stat(env, path, info), "open", path, err);
+}
+
+rowmill_status rm_fs_load(rm_env *env, const char *path, rm_arena *arena, rowmill_bytes *out,
+                          rowmill_error *err)
+{
+    rm_file file;
+
+    RM_TRY(rm_file_open(env, path, RM_OPEN_READ, &file, err));
+    const rowmill_status status = rm_file_read_all(&file, arena, out, err);
+    rm_file_close(&file);
+    return status;
+}
+
+typedef struct lister {
+    rm_arena *arena;
+    rm_listing *out;
+} lister;
+
+static int add_name(void *context, const char *name)
+{
+    const lister *self = context;
+    rm_listing *out = self->out;
+
+    out->names = rm_arena_extend(self->arena, out->names, out->count, sizeof *out->names);
+    if (!out->names || !(out->names[out->count++] = rm_arena_copy(self->arena, rm_text(name))))
+        return ENOMEM;
+    return 0;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+rowmill_status rm_fs_list(rm_env *env, const char *folder, rm_arena *arena, rm_listing *out,
+                          rowmill_error *err)
+{
+    rm_listing found = {0};
+    lister context = {arena, &found};
+
+    *out = found;
+    RM_TRY(check(env->list(env, folder, add_name, &context), "list", folder, err));
+    if (found.count > 1)
+        qsort(found.names, found.count, sizeof *found.names, compare_names);
+    *out = found;
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_fs_make_folders(rm_env *env, const char *path, rowmill_error *err)
+{
+    const rm_path parent = rm_path_parent(path);
+    int code = env->make_folder(env, path);
+
+    if (code == ENOENT && strcmp(parent.text, path) != 0) {
+        RM_TRY(rm_fs_make_folders(env, parent.text, err));
+        code = env->make_folder(env, path);
+    }
+    if (code != EEXIST)
+        RM_TRY(check(code, "create the folder", path, err));
+    /* Even if it was there: whoever made it may not have synced it yet. */
+    return rm_fs_sync_folder(env, parent.text, err);
+}
+
+rowmill_status rm_fs_sync_folder(rm_env *env, const char *path, rowmill_error *err)
+{
+    return check(env->sync_folder(env, path), "sync", path, err);
+}
+
+rowmill_status rm_fs_link(rm_env *env, const char *from, const char *to, rowmill_error *err)
+{
+    return check(env->link(env, from, to), "create", to, err);
+}
+
+rowmill_status rm_fs_rename(rm_env *env, const char *from, const char *to, rowmill_error *err)
+{
+    return check(env->rename(env, from, to), "rename a file to", to, err);
+}
+
+rowmill_status rm_fs_remove(rm_env *env, const char *path, rowmill_error *err)
+{
+    const int code = env->remove(env, path);
+    return check(code == ENOENT ? 0 : code, "remove", path, err);
+}
+
+rowmill_status rm_fs_remove_tree(rm_env *env, const char *path, rowmill_error *err)
+{
+    const int code = env->remove(env, path);
+    rm_arena arena = {0};
+    rm_listing entries;
+
+    if (code != ENOTEMPTY && code != EEXIST)
+        return check(code == ENOENT ? 0 : code, "remove", path, err);
+    rowmill_status status = rm_fs_list(env, path, &arena, &entries, err);
+    for (size_t i = 0; status == ROWMILL_OK && i < entries.count; i++)
+        status = rm_fs_remove_tree(env, rm_path_of("%s/%s", path, entries.names[i]).text, err);
+    rm_arena_free(&arena);
+    return status == ROWMILL_OK ? rm_fs_remove(env, path, err) : status;
+}
+
+rowmill_status rm_replacement_open(rm_env *env, const char *path, rm_replacement *out,
+                                   rowmill_error *err)
+{
+    rm_file_info old;
+    const bool exists = env->stat(env, path, &old) == 0;
+
+    *out = (rm_replacement){0};
+    if (exists && old.kind != RM_REGULAR_FILE)
+        return rm_file_open(env, path, RM_OPEN_OVERWRITE, &out->file, err);
+    /* A symbolic link stays one: it is the file behind it that is replaced. */
+    char *resolved = exists ? realpath(path, NULL) : NULL;
+    if (!(out->target = resolved ? resolved : strdup(path)))
+        return rm_no_memory(err);
+    const rm_path hidden =
+        rm_path_of("%s/.rowmill-%016" PRIx64, rm_path_parent(out->target).text, rm_random_id());
+    rm_handle handle;
+    RM_TRY(check(env->open(env, hidden.text, RM_OPEN_CREATE, &handle), "create", path, err));
+    out->file = (rm_file){.env = env, .handle = handle, .path = strdup(hidden.text)};
+    if (!out->file.path)
+        return rm_no_memory(err);
+    return exists ? check(env->set_permissions(env, handle, old.permissions), "create", path, err)
+                  : ROWMILL_OK;
+}
+
+rowmill_status rm_replacement_commit(rm_replacement *replacement, rowmill_error *err)
+{
+    rm_file *file = &replacement->file;
+
+    if (!replacement->target)
+        return ROWMILL_OK;
+    const rm_path folder = rm_path_parent(replacement->target);
+    /* Sync first, or the name could reach the disk ahead of the bytes. */
+    RM_TRY(rm_file_sync(file, err));
+    RM_TRY(rm_fs_rename(file->env, file->path, replacement->target, err));
+    free(replacement->target);
+    replacement->target = NULL;
+    return rm_fs_sync_folder(file->env, folder.text, err);
+}
+
+void rm_replacement_close(rm_replacement *replacement)
+{
+    if (replacement->target && replacement->file.path)
+        replacement->file.env->remove(replacement->file.env, replacement->file.path);
+    rm_file_close(&replacement->file);
+    free(replacement->target);
+    replacement->target = NULL;
+}
+
+rowmill_status rm_fs_replace(rm_env *env, const char *path, rowmill_bytes bytes, rowmill_error *err)
+{
+    rm_replacement replacement;
+    rowmill_status status = rm_replacement_open(env, path, &replacement, err);
+
+    if (status == ROWMILL_OK)
+        status = rm_file_append(&replacement.file, bytes, err);
+    if (status == ROWMILL_OK)
+        status = rm_replacement_commit(&replacement, err);
+    rm_replacement_close(&replacement);
+    return status;
+}
