@@ -1,0 +1,36 @@
+/* Keys: tuples encoded so that their bytes sort as the tuples do, and no two collide. Entity ids
+ * and group keys are both made here. docs/file-format.md gives the bytes.
+ *
+ * Text parts come out without zero bytes, so a key followed by a zero byte and anything at all
+ * sorts straight after that key and ahead of every other. */
+#ifndef RM_DATA_KEY_H
+#define RM_DATA_KEY_H
+
+#include "data/vector.h"
+
+/* The longest entity key or qualifier, in bytes. */
+#define RM_KEY_LIMIT (64 * RM_KIB)
+#define RM_KEY_PARTS_LIMIT 64
+
+typedef struct rm_key_part {
+    const char *name;
+    rm_type type;
+    bool nullable; /* nulls sort first */
+} rm_key_part;
+
+typedef struct rm_key_format {
+    rm_key_part *parts;
+    uint32_t count;
+} rm_key_format;
+
+/* Encodes `rows` keys from one vector per part, each of its part's type. The result has no codes,
+ * and may share memory with the parts. */
+rowmill_status rm_keys_encode(const rm_key_format *format, const rm_vector *parts, uint32_t rows,
+                              rm_arena *arena, rm_vector *keys, rowmill_error *err);
+/* The reverse: fills one vector per part. */
+rowmill_status rm_keys_decode(const rm_key_format *format, const rm_vector *keys, rm_arena *arena,
+                              rm_vector *parts, rowmill_error *err);
+/* How many bytes the key at the start of `bytes` takes. */
+size_t rm_key_length(const rm_key_format *format, rowmill_bytes bytes);
+
+#endif

@@ -1,0 +1,386 @@
+#include "data/vector.h"
+
+#include "base/cpu.h"
+#include "base/number.h"
+#include "data/builder.h"
+
+rowmill_status rm_vector_new(rm_type type, uint32_t count, rm_arena *arena, rm_vector *out,
+                             rowmill_error *err)
+{
+    *out = (rm_vector){.type = type, .count = count};
+    RM_NEW(out->words, arena, count);
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_vector_new_text(rm_type type, uint32_t count, size_t text_size, rm_arena *arena,
+                                  rm_vector *out, char **text, rowmill_error *err)
+{
+    if (text_size > UINT32_MAX - RM_PAD)
+        return rm_fail(err, ROWMILL_UNSUPPORTED, "one batch of a column holds more than 4 GiB");
+    *out = (rm_vector){.type = type, .count = count};
+    RM_NEW(out->begins, arena, (size_t)count + 1);
+    RM_NEW(*text, arena, text_size);
+    out->begins[0] = 0;
+    out->ends = out->begins + 1;
+    out->text = *text;
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_vector_repeat(const rm_value *value, uint32_t count, rm_arena *arena,
+                                rm_vector *out, rowmill_error *err)
+{
+    char *text;
+
+    if (value->type == RM_TYPE_NULL)
+        return rm_vector_blank(RM_TYPE_NULL, count, RM_NULL, arena, out, err);
+    if (!rm_type_is_text(value->type)) {
+        const int64_t word = value->integer;
+        RM_TRY(rm_vector_new(value->type, count, arena, out, err));
+        int64_t *words = out->integers;
+        for (uint32_t i = 0; i < count; i++)
+            words[i] = word;
+        return ROWMILL_OK;
+    }
+    RM_TRY(rm_vector_new_text(value->type, 1, value->text.size, arena, out, &text, err));
+    if (value->text.size)
+        memcpy(text, value->text.data, value->text.size);
+    out->ends[0] = (uint32_t)value->text.size;
+    out->count = count;
+    out->entries = 1;
+    RM_NEW_ZERO(out->codes, arena, count);
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_vector_blank(rm_type type, uint32_t count, rm_state state, rm_arena *arena,
+                               rm_vector *out, rowmill_error *err)
+{
+    *out = (rm_vector){.type = type, .count = count};
+    if (type != RM_TYPE_NULL)
+        RM_TRY(
+            rm_vector_repeat(&(rm_value){.type = type, .text = {NULL, 0}}, count, arena, out, err));
+    RM_NEW(out->states, arena, count);
+    memset(out->states, state, count);
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_vector_own_states(rm_vector *vector, rm_arena *arena, rowmill_error *err)
+{
+    uint8_t *states;
+
+    RM_NEW(states, arena, vector->count);
+    if (vector->states)
+        memcpy(states, vector->states, vector->count);
+    else
+        memset(states, RM_PRESENT, vector->count);
+    vector->states = states;
+    return ROWMILL_OK;
+}
+
+rm_vector rm_vector_slice(const rm_vector *vector, uint32_t first, uint32_t count)
+{
+    rm_vector out = *vector;
+
+    out.count = count;
+    if (out.states)
+        out.states += first;
+    if (out.codes) {
+        out.codes += first;
+    } else if (rm_type_is_text(out.type)) {
+        out.begins += first;
+        out.ends += first;
+    } else if (out.type != RM_TYPE_NULL) {
+        out.words += first;
+    }
+    return out;
+}
+
+rm_vector rm_vector_entries(const rm_vector *vector)
+{
+    return (rm_vector){.type = vector->type,
+                       .count = vector->entries,
+                       .text = vector->text,
+                       .begins = vector->begins,
+                       .ends = vector->ends};
+}
+
+static bool is_contiguous(const rm_vector *vector)
+{
+    return !vector->codes && vector->ends == vector->begins + 1;
+}
+
+RM_INLINE size_t total_length_body(const uint32_t *begins, const uint32_t *ends, size_t count)
+{
+    size_t total = 0;
+
+    for (size_t i = 0; i < count; i++)
+        total += ends[i] - begins[i];
+    return total;
+}
+RM_VECTORISED(size_t, return, total_length,
+              (const uint32_t *begins, const uint32_t *ends, size_t count), (begins, ends, count))
+
+size_t rm_vector_text_size(const rm_vector *vector)
+{
+    size_t total = 0;
+
+    if (is_contiguous(vector))
+        return vector->begins[vector->count] - vector->begins[0];
+    if (!vector->codes)
+        return total_length(vector->begins, vector->ends, vector->count);
+    for (uint32_t i = 0; i < vector->count; i++)
+        total += rm_vector_text(vector, i).size;
+    return total;
+}
+
+RM_INLINE rowmill_bytes span_of_body(const rm_vector *vector)
+{
+    const size_t count = vector->codes ? vector->entries : vector->count;
+    uint32_t low = UINT32_MAX, high = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        low = RM_MIN(low, vector->begins[i]);
+        high = RM_MAX(high, vector->ends[i]);
+    }
+    return count ? rm_bytes(vector->text + low, high - low) : rm_bytes(vector->text, 0);
+}
+RM_VECTORISED(rowmill_bytes, return, span_of, (const rm_vector *vector), (vector))
+
+rowmill_bytes rm_vector_text_span(const rm_vector *vector)
+{
+    return span_of(vector);
+}
+
+/* Defines a function that replaces *array by a new one that holds the given rows of it. */
+#define DEFINE_GATHER(name, type)                                                         \
+    static bool name(type **array, const uint32_t *rows, uint32_t count, rm_arena *arena) \
+    {                                                                                     \
+        const type *from = *array;                                                        \
+        type *to = rm_arena_alloc(arena, sizeof(type) * count);                           \
+        for (uint32_t i = 0; to && i < count; i++)                                        \
+            to[i] = from[rows[i]];                                                        \
+        *array = to;                                                                      \
+        return to != NULL;                                                                \
+    }
+DEFINE_GATHER(gather_8, uint8_t)
+DEFINE_GATHER(gather_32, uint32_t)
+DEFINE_GATHER(gather_64, uint64_t)
+
+rowmill_status rm_vector_take(const rm_vector *vector, const uint32_t *rows, uint32_t count,
+                              rm_arena *arena, rm_vector *out, rowmill_error *err)
+{
+    *out = *vector;
+    out->count = count;
+    if (out->states)
+        RM_NEED(gather_8(&out->states, rows, count, arena));
+    if (out->codes)
+        RM_NEED(gather_32(&out->codes, rows, count, arena));
+    else if (rm_type_is_text(out->type))
+        RM_NEED(gather_32(&out->begins, rows, count, arena) &&
+                gather_32(&out->ends, rows, count, arena));
+    else if (out->type != RM_TYPE_NULL)
+        RM_NEED(gather_64(&out->words, rows, count, arena));
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_vector_flatten(const rm_vector *vector, rm_arena *arena, rm_vector *out,
+                                 rowmill_error *err)
+{
+    const rm_vector coded = *vector, entries = rm_vector_entries(vector);
+
+    *out = coded;
+    if (!coded.codes)
+        return ROWMILL_OK;
+    RM_TRY(rm_vector_take(&entries, coded.codes, coded.count, arena, out, err));
+    out->states = coded.states;
+    return ROWMILL_OK;
+}
+
+/* What concatenation copies of a part: its dictionary where that is the smaller, else its rows. */
+static bool keeps_codes(const rm_vector *part)
+{
+    return part->codes && part->entries < part->count;
+}
+
+/* Copies the texts of `from` into `text`, and their ends after ends[-1]. */
+static void append_texts(const rm_vector *from, char *text, uint32_t *ends)
+{
+    uint32_t at = ends[-1];
+
+    if (is_contiguous(from)) {
+        const uint32_t shift = at - from->begins[0];
+        memcpy(text + at, from->text + from->begins[0], rm_vector_text_size(from));
+        for (size_t i = 0, count = from->count; i < count; i++)
+            ends[i] = from->ends[i] + shift;
+        return;
+    }
+    for (uint32_t i = 0; i < from->count; i++) {
+        const rowmill_bytes value = rm_vector_text(from, i);
+        rm_copy_padded(text + at, value.data, value.size);
+        ends[i] = at += (uint32_t)value.size;
+    }
+}
+
+static rowmill_status concat_text(const rm_vector *parts, size_t count, uint32_t rows,
+                                  rm_arena *arena, rm_vector *out, rowmill_error *err)
+{
+    size_t size = 0;
+    uint32_t entries = 0, row = 0;
+    char *text;
+
+    for (size_t p = 0; p < count; p++) {
+        const rm_vector copied = keeps_codes(&parts[p]) ? rm_vector_entries(&parts[p]) : parts[p];
+        size += rm_vector_text_size(&copied);
+        entries += copied.count;
+    }
+    RM_TRY(rm_vector_new_text(parts[0].type, entries, size, arena, out, &text, err));
+    if (entries < rows)
+        RM_NEW(out->codes, arena, rows);
+    out->count = rows;
+    for (size_t p = 0; p < count; p++) {
+        const bool coded = keeps_codes(&parts[p]);
+        const rm_vector copied = coded ? rm_vector_entries(&parts[p]) : parts[p];
+        const uint32_t first = out->entries, *codes = parts[p].codes;
+
+        append_texts(&copied, text, out->ends + first);
+        for (size_t i = 0, n = out->codes ? parts[p].count : 0; i < n; i++)
+            out->codes[row + i] = first + (coded ? codes[i] : (uint32_t)i);
+        out->entries += copied.count;
+        row += parts[p].count;
+    }
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_vector_concat(const rm_vector *parts, size_t count, rm_arena *arena,
+                                rm_vector *out, rowmill_error *err)
+{
+    rm_vector all = {.type = parts[0].type};
+    bool any_states = false;
+
+    for (size_t p = 0; p < count; p++) {
+        all.count += parts[p].count;
+        any_states |= parts[p].states != NULL;
+    }
+    const bool words = all.type != RM_TYPE_NULL && !rm_type_is_text(all.type);
+    if (words)
+        RM_NEW(all.words, arena, all.count);
+    else if (all.type != RM_TYPE_NULL)
+        RM_TRY(concat_text(parts, count, all.count, arena, &all, err));
+    if (any_states)
+        RM_NEW_ZERO(all.states, arena, all.count);
+    for (size_t p = 0, row = 0; p < count; row += parts[p++].count) {
+        if (words)
+            memcpy(all.words + row, parts[p].words, parts[p].count * sizeof *all.words);
+        if (any_states && parts[p].states)
+            memcpy(all.states + row, parts[p].states, parts[p].count);
+    }
+    *out = all;
+    return ROWMILL_OK;
+}
+
+bool rm_can_cast(rm_type from, rm_type to)
+{
+    if (from == to || from == RM_TYPE_NULL || to == RM_TYPE_AVRO)
+        return true;
+    if (from == RM_TYPE_AVRO)
+        return false;
+    if (to == RM_TYPE_STRING || to == RM_TYPE_BYTES)
+        return true;
+    return from >= RM_TYPE_INT && from < to;
+}
+
+static rowmill_status cast_to_text(const rm_vector *from, rm_type type, rm_arena *arena,
+                                   rm_vector *out, rowmill_error *err)
+{
+    rm_builder builder = {.type = type};
+    rm_vector built;
+
+    for (uint32_t i = 0; i < from->count; i++) {
+        const rm_value value = rm_vector_value(from, i);
+        char *room = rm_buffer_room(&builder.text, RM_NUMBER_ROOM);
+
+        if (value.type != RM_TYPE_NULL && type == RM_TYPE_AVRO)
+            rm_value_put_avro(&builder.text, &value);
+        else if (value.type != RM_TYPE_NULL && room)
+            builder.text.size += (size_t)(rm_value_format_number(room, &value) - room);
+        rm_builder_end_text(&builder, rm_vector_state(from, i));
+    }
+    rowmill_status status = rm_builder_view(&builder, &built, err);
+    if (status == ROWMILL_OK)
+        status = rm_vector_concat(&built, 1, arena, out, err);
+    rm_builder_free(&builder);
+    return status;
+}
+
+rowmill_status rm_vector_cast(const rm_vector *vector, rm_type type, rm_arena *arena,
+                              rm_vector *out, rowmill_error *err)
+{
+    const rm_vector from = *vector;
+
+    *out = from;
+    out->type = type;
+    if (from.type == type)
+        return ROWMILL_OK;
+    if (!rm_can_cast(from.type, type))
+        return rm_fail(err, ROWMILL_BAD_DATA, "%s values cannot be read as %s",
+                       rm_type_name(from.type), rm_type_name(type));
+    if (type == RM_TYPE_AVRO || (rm_type_is_text(type) && !rm_type_is_text(from.type)))
+        return cast_to_text(&from, type, arena, out, err);
+    if (from.type == RM_TYPE_NULL) {
+        RM_NEW_ZERO(out->words, arena, from.count);
+    } else if (rm_type_is_integer(from.type) && rm_type_is_real(type)) {
+        RM_NEW(out->reals, arena, from.count);
+        for (uint32_t i = 0; i < from.count; i++)
+            out->reals[i] =
+                type == RM_TYPE_FLOAT ? (float)from.integers[i] : (double)from.integers[i];
+    }
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_batch_new(uint32_t count, uint32_t width, rm_arena *arena, rm_batch *out,
+                            rowmill_error *err)
+{
+    *out = (rm_batch){.count = count, .width = width};
+    RM_NEW(out->columns, arena, width);
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_batch_slice(const rm_batch *batch, uint32_t first, uint32_t count,
+                              rm_arena *arena, rm_batch *out, rowmill_error *err)
+{
+    const rm_batch from = *batch;
+
+    RM_TRY(rm_batch_new(count, from.width, arena, out, err));
+    for (uint32_t c = 0; c < from.width; c++)
+        out->columns[c] = rm_vector_slice(&from.columns[c], first, count);
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_batch_take(const rm_batch *batch, const uint32_t *rows, uint32_t count,
+                             rm_arena *arena, rm_batch *out, rowmill_error *err)
+{
+    const rm_batch from = *batch;
+
+    RM_TRY(rm_batch_new(count, from.width, arena, out, err));
+    for (uint32_t c = 0; c < from.width; c++)
+        RM_TRY(rm_vector_take(&from.columns[c], rows, count, arena, &out->columns[c], err));
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_batch_concat(const rm_batch *parts, size_t count, rm_arena *arena, rm_batch *out,
+                               rowmill_error *err)
+{
+    rm_batch all;
+    rm_vector *column;
+
+    RM_TRY(rm_batch_new(0, parts[0].width, arena, &all, err));
+    RM_NEW(column, arena, count);
+    for (size_t p = 0; p < count; p++)
+        all.count += parts[p].count;
+    for (uint32_t c = 0; c < all.width; c++) {
+        for (size_t p = 0; p < count; p++)
+            column[p] = parts[p].columns[c];
+        RM_TRY(rm_vector_concat(column, count, arena, &all.columns[c], err));
+    }
+    *out = all;
+    return ROWMILL_OK;
+}
