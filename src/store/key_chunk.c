@@ -1,0 +1,229 @@
+#include "store/key_chunk.h"
+
+/* Suffixes that are shorter than this on average gain too little from symbols. */
+#define SHORTEST_CODED_AVERAGE 6
+
+static uint32_t signpost_of(rowmill_bytes key, size_t prefix_size)
+{
+    return (uint32_t)(rm_sort_word(key, prefix_size) >> 32);
+}
+
+rowmill_status rm_key_chunk_encode(rm_encoder *encoder, rm_column_memory *memory,
+                                   const rm_vector *keys, rm_compression compression,
+                                   rm_buffer *out, uint32_t *distinct, rowmill_error *err)
+{
+    rm_arena *arena = &encoder->arena;
+    const uint32_t rows = keys->count;
+    const size_t start = out->size;
+    uint32_t *first_rows, *shared, *signposts, count = 0, all_shared = 0;
+    size_t text_size = 0, plain;
+    rm_vector flat;
+
+    rm_arena_reset(arena);
+    RM_TRY(rm_vector_flatten(keys, arena, &flat, err));
+    rm_vector suffixes = {.type = RM_TYPE_BYTES, .text = flat.text};
+    RM_NEW(first_rows, arena, rows);
+    RM_NEW(shared, arena, rows);
+    RM_NEW(signposts, arena, rows / RM_STREAM_GROUP + 1);
+    RM_NEW(suffixes.begins, arena, rows);
+    RM_NEW(suffixes.ends, arena, rows);
+
+    rowmill_bytes before = rm_vector_entry(&flat, 0);
+    const size_t prefix_size = rm_shared_prefix(before, rm_vector_entry(&flat, rows - 1));
+    for (uint32_t row = 0; row < rows; row++) {
+        const rowmill_bytes key = rm_vector_entry(&flat, row);
+        size_t same =
+            rm_shared_prefix(rm_bytes_from(before, prefix_size), rm_bytes_from(key, prefix_size));
+
+        /* Keys rise, so one that adds nothing to the key before is that key. */
+        if (prefix_size + same == key.size && row > 0)
+            continue;
+        if (count % RM_STREAM_GROUP == 0) {
+            signposts[count / RM_STREAM_GROUP] = signpost_of(key, prefix_size);
+            same = 0;
+        }
+        first_rows[count] = row;
+        shared[count] = (uint32_t)same;
+        suffixes.begins[count] = flat.begins[row] + (uint32_t)(prefix_size + same);
+        suffixes.ends[count++] = flat.ends[row];
+        all_shared |= (uint32_t)same;
+        text_size += key.size;
+        before = key;
+    }
+    *distinct = suffixes.count = count;
+
+    rm_put_byte(out, RM_COMPRESS_NONE);
+    rm_put_varint(out, count);
+    rm_put_varint(out, text_size);
+    rm_put_sized(out, rm_bytes(before.data, prefix_size));
+    if (count < rows)
+        rm_pack_32(out, first_rows, count, rm_bit_width(rows - 1));
+    rm_pack_32(out, shared, count, rm_bit_width(all_shared));
+    rm_pack_32(out, signposts, rm_divide_up(count, RM_STREAM_GROUP), 32);
+    const bool coded = rm_vector_text_size(&suffixes) >= (size_t)count * SHORTEST_CODED_AVERAGE;
+    RM_TRY(rm_put_strings(out, &suffixes, coded ? &memory->strings : NULL, arena, &plain, err));
+    return rm_chunk_compress(encoder, compression, out, start, err);
+}
+
+rowmill_status rm_key_chunk_open(rowmill_bytes body, uint32_t rows, rm_key_chunk *chunk,
+                                 rowmill_error *err)
+{
+    rm_parser in = rm_parser_of(body);
+
+    chunk->rows = rows;
+    chunk->distinct = (uint32_t)rm_get_bounded(&in, rows);
+    chunk->text_size = rm_get_bounded(&in, INT32_MAX);
+    chunk->prefix = rm_get_sized(&in);
+    if (chunk->distinct < rows)
+        chunk->first_rows = rm_get_packed(&in, chunk->distinct, 32);
+    chunk->shared = rm_get_packed(&in, chunk->distinct, 32);
+    chunk->signposts = rm_get_packed(&in, rm_divide_up(chunk->distinct, RM_STREAM_GROUP), 32);
+    rm_get_strings(&in, chunk->distinct, &chunk->suffixes);
+    return in.failed || chunk->distinct == 0 ? rm_malformed(err) : ROWMILL_OK;
+}
+
+static uint32_t first_row_of(const rm_key_chunk *chunk, uint32_t key)
+{
+    if (chunk->distinct == chunk->rows)
+        return key;
+    return key < chunk->distinct
+               ? (uint32_t)RM_MIN(rm_packed_at(chunk->first_rows, key), chunk->rows)
+               : chunk->rows;
+}
+
+static uint32_t key_of_row(const rm_key_chunk *chunk, uint32_t row)
+{
+    uint32_t low = 0, high = chunk->distinct;
+
+    if (chunk->distinct == chunk->rows)
+        return row;
+    while (high - low > 1) {
+        const uint32_t middle = (low + high) / 2;
+        *(first_row_of(chunk, middle) <= row ? &low : &high) = middle;
+    }
+    return low;
+}
+
+/* The distinct keys from `first` on. */
+static rowmill_status decode_distinct(const rm_key_chunk *chunk, uint32_t first, uint32_t count,
+                                      rm_arena *arena, rm_vector *out, rowmill_error *err)
+{
+    const uint32_t lead = first % RM_STREAM_GROUP, total = lead + count;
+    const size_t prefix_size = chunk->prefix.size;
+    rm_vector suffixes;
+    uint32_t *shared;
+    char *text;
+
+    RM_TRY(rm_strings_decode(&chunk->suffixes, first - lead, total, arena, &suffixes, err));
+    RM_NEW(shared, arena, total);
+    rm_unpack_32(chunk->shared, first - lead, total, shared);
+    size_t size = prefix_size * total + rm_vector_text_size(&suffixes);
+    for (uint32_t i = 0; i < total; i++)
+        size += shared[i];
+    if (size > chunk->text_size)
+        return rm_malformed(err);
+    RM_TRY(rm_vector_new_text(RM_TYPE_BYTES, total, size, arena, out, &text, err));
+
+    uint32_t *ends = out->ends;
+    rowmill_bytes before = chunk->prefix;
+    char *to = text;
+    for (uint32_t i = 0; i < total; i++) {
+        const rowmill_bytes suffix = rm_vector_entry(&suffixes, i);
+        const size_t kept = prefix_size + shared[i];
+        if (RM_UNLIKELY(kept > before.size))
+            return rm_malformed(err);
+        rm_copy_padded(to, before.data, kept);
+        rm_copy_padded(to + kept, suffix.data, suffix.size);
+        before = rm_bytes(to, kept + suffix.size);
+        to += before.size;
+        ends[i] = (uint32_t)(to - text);
+    }
+    *out = rm_vector_slice(out, lead, count);
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_key_chunk_decode(const rm_key_chunk *chunk, uint32_t first, uint32_t count,
+                                   bool with_text, rm_arena *arena, rm_vector *out,
+                                   rowmill_error *err)
+{
+    const uint32_t low = key_of_row(chunk, first), high = key_of_row(chunk, first + count - 1);
+    uint32_t *codes, code = 0;
+    char *text;
+
+    if (high < low || high - low >= count)
+        return rm_malformed(err);
+    const uint32_t keys = high - low + 1;
+    if (with_text) {
+        RM_TRY(decode_distinct(chunk, low, keys, arena, out, err));
+    } else {
+        RM_TRY(rm_vector_new_text(RM_TYPE_BYTES, keys, 0, arena, out, &text, err));
+        memset(out->ends, 0, keys * sizeof *out->ends);
+    }
+    if (keys == count)
+        return ROWMILL_OK;
+    /* Mark each row that starts a key, then count the marks. */
+    RM_NEW_ZERO(codes, arena, count);
+    for (uint32_t key = low + 1; key <= high; key++)
+        codes[RM_MIN(first_row_of(chunk, key) - first, count - 1)] = 1;
+    for (uint32_t i = 0; i < count; i++)
+        codes[i] = code += codes[i];
+    out->codes = codes;
+    out->entries = keys;
+    out->count = count;
+    return ROWMILL_OK;
+}
+
+/* The last group whose first key is less than `rest`, or group 0. `rest` follows the prefix. */
+static rowmill_status find_group(const rm_key_chunk *chunk, rowmill_bytes rest, rm_arena *arena,
+                                 uint32_t *group, rowmill_error *err)
+{
+    const uint32_t wanted = signpost_of(rest, 0);
+    uint32_t low = 0, high = (uint32_t)rm_divide_up(chunk->distinct, RM_STREAM_GROUP);
+
+    while (high - low > 1) {
+        const uint32_t middle = (low + high) / 2;
+        const uint64_t signpost = rm_packed_at(chunk->signposts, middle);
+        bool less = signpost < wanted;
+        if (signpost == wanted) {
+            rm_vector head;
+            RM_TRY(rm_strings_decode(&chunk->suffixes, middle * RM_STREAM_GROUP, 1, arena, &head,
+                                     err));
+            less = rm_compare(rm_vector_entry(&head, 0), rest) < 0;
+        }
+        low = less ? middle : low;
+        high = less ? high : middle;
+    }
+    *group = low;
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_key_chunk_seek(const rm_key_chunk *chunk, const rowmill_bytes *keys, size_t count,
+                                 rm_arena *arena, uint32_t *rows, rowmill_error *err)
+{
+    const rm_arena_mark mark = rm_arena_save(arena);
+    rm_vector decoded = {0};
+    uint32_t first = 0, at = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (!rm_starts_with(keys[i], chunk->prefix)) {
+            rows[i] = rm_compare(keys[i], chunk->prefix) < 0 ? 0 : chunk->rows;
+            continue;
+        }
+        if (decoded.count == 0 ||
+            rm_compare(rm_vector_entry(&decoded, decoded.count - 1), keys[i]) < 0) {
+            rm_arena_rewind(arena, mark);
+            RM_TRY(
+                find_group(chunk, rm_bytes_from(keys[i], chunk->prefix.size), arena, &first, err));
+            first *= RM_STREAM_GROUP;
+            at = 0;
+            RM_TRY(decode_distinct(chunk, first,
+                                   RM_MIN(chunk->distinct - first, (uint32_t)RM_STREAM_GROUP),
+                                   arena, &decoded, err));
+        }
+        while (at < decoded.count && rm_compare(rm_vector_entry(&decoded, at), keys[i]) < 0)
+            at++;
+        rows[i] = first_row_of(chunk, first + at);
+    }
+    rm_arena_rewind(arena, mark);
+    return ROWMILL_OK;
+}
