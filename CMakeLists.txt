@@ -31,7 +31,8 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET liblz4 libzstd libxxhash libpcre2-8 libisal)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET liblz4 libzstd libxxhash libpcre2-8 libisal
+                  libmd)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")

@@ -99,3 +99,13 @@ void rm_suggest_among(const char *const *names, size_t count, const char *typed,
     if (count > LISTED)
         rm_error_append(err, " and %zu more", count - LISTED);
 }
+
+bool rm_is_identifier(rowmill_bytes name)
+{
+    for (size_t at = 0; at < name.size; at++) {
+        const char c = name.data[at];
+        if (!((c | 0x20) >= 'a' && (c | 0x20) <= 'z') && c != '_' && !(at && rm_is_digit(c)))
+            return false;
+    }
+    return name.size > 0;
+}

@@ -7,6 +7,9 @@
 /* Equal but for ASCII letter case, outer blanks, and the choice of space, `-` or `_`. */
 bool rm_names_alike(rowmill_bytes a, rowmill_bytes b);
 
+/* ASCII letters, digits and underscores, not starting with a digit. */
+bool rm_is_identifier(rowmill_bytes name);
+
 /* The index of `wanted`; failing that, of the only name alike; failing that, -1. */
 ptrdiff_t rm_names_find(const char *const *names, size_t count, const char *wanted);
 

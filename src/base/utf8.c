@@ -51,3 +51,13 @@ bool rm_is_ascii(rowmill_bytes text)
         seen |= (unsigned char)text.data[i];
     return seen < 0x80;
 }
+
+char *rm_utf8_encode(char *out, uint32_t character)
+{
+    const int more = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+
+    *out++ = (char)((more ? 0xff80U >> more : 0) | character >> 6 * more);
+    for (int left = more; left-- > 0;)
+        *out++ = (char)(0x80 | (character >> 6 * left & 0x3f));
+    return out;
+}

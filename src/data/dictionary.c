@@ -179,3 +179,11 @@ void rm_dictionary_free(rm_dictionary *dictionary)
     rm_buffer_free(&dictionary->records);
     *dictionary = (rm_dictionary){0};
 }
+
+void rm_hash_texts(const rm_vector *texts, uint32_t *hashes)
+{
+    const rm_vector rows = *texts;
+
+    for (uint32_t i = 0; i < rows.count; i++)
+        hashes[i] = probe_of(rm_vector_entry(&rows, i)).hash;
+}

@@ -23,4 +23,8 @@ size_t rm_dictionary_size(const rm_dictionary *dictionary);
 void rm_dictionary_clear(rm_dictionary *dictionary);
 void rm_dictionary_free(rm_dictionary *dictionary);
 
+/* A hash of each row of `texts`, which has no codes. Dictionaries use its low bits, so its high
+ * ones can divide rows among several. */
+void rm_hash_texts(const rm_vector *texts, uint32_t *hashes);
+
 #endif

@@ -182,6 +182,31 @@ rowmill_status rm_vector_take(const rm_vector *vector, const uint32_t *rows, uin
     return ROWMILL_OK;
 }
 
+rowmill_status rm_vector_fill_gaps(rm_vector *vector, const uint32_t *gaps, uint32_t base,
+                                   uint32_t count, rm_arena *arena, rowmill_error *err)
+{
+    const bool views = rm_type_is_text(vector->type) && !vector->codes;
+
+    if (views && vector->ends == vector->begins + 1) {
+        RM_NEW(vector->ends, arena, vector->count);
+        memcpy(vector->ends, vector->begins + 1, vector->count * sizeof *vector->ends);
+    }
+    for (uint32_t i = count; i-- > 0;) {
+        const uint32_t to = gaps[i] - base, from = --vector->count;
+        if (vector->states)
+            vector->states[to] = vector->states[from];
+        if (views) {
+            vector->begins[to] = vector->begins[from];
+            vector->ends[to] = vector->ends[from];
+        } else if (vector->codes) {
+            vector->codes[to] = vector->codes[from];
+        } else if (vector->type != RM_TYPE_NULL) {
+            vector->words[to] = vector->words[from];
+        }
+    }
+    return ROWMILL_OK;
+}
+
 rowmill_status rm_vector_flatten(const rm_vector *vector, rm_arena *arena, rm_vector *out,
                                  rowmill_error *err)
 {

@@ -91,6 +91,10 @@ rowmill_bytes rm_vector_text_span(const rm_vector *vector);
 /* The given rows, in that order. Text is not copied. */
 rowmill_status rm_vector_take(const rm_vector *vector, const uint32_t *rows, uint32_t count,
                               rm_arena *arena, rm_vector *out, rowmill_error *err);
+/* Drops the rising rows `gaps[i] - base` by moving the last rows into their places. The vector's
+ * arrays must be its own. */
+rowmill_status rm_vector_fill_gaps(rm_vector *vector, const uint32_t *gaps, uint32_t base,
+                                   uint32_t count, rm_arena *arena, rowmill_error *err);
 /* The same rows without codes. */
 rowmill_status rm_vector_flatten(const rm_vector *vector, rm_arena *arena, rm_vector *out,
                                  rowmill_error *err);

@@ -1,0 +1,58 @@
+/* What a job may use, and how it reports: threads, memory, progress, notes and counters. */
+#ifndef RM_BASE_RUNTIME_H
+#define RM_BASE_RUNTIME_H
+
+#include "base/bytes.h"
+#include "base/parallel.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#define RM_THREADS_LIMIT 1024
+#define RM_LEAST_MEMORY (64 * RM_MIB)
+#define RM_FIGURES_LIMIT 64
+
+/* Sums by name, in order of first mention. The names are borrowed. */
+typedef struct rm_figures {
+    size_t count;
+    const char *names[RM_FIGURES_LIMIT];
+    int64_t values[RM_FIGURES_LIMIT];
+} rm_figures;
+
+typedef struct rm_runtime {
+    struct rm_env *env;
+    const char *home;
+    const char *temp_folder;
+    unsigned threads;
+    size_t memory;
+    /* Either may be NULL. Calls come from any thread, one at a time. A stage ends with a call in
+     * which `done` is `total`. */
+    void (*progress)(void *listener, const char *stage, size_t done, size_t total);
+    void (*note)(void *listener, const char *text);
+    void *listener;
+    atomic_bool cancelled; /* anyone may set it, a signal handler too */
+
+    pthread_mutex_t mutex;
+    rm_figures counters;
+    rm_figures microseconds; /* by stage */
+} rm_runtime;
+
+/* Completes a runtime whose unset fields are zero, and lowers `threads` to what `memory` can feed.
+ * `env` and `home` must be set. */
+rowmill_status rm_runtime_start(rm_runtime *runtime, rowmill_error *err);
+
+/* The bytes that each thread may hold for the task in hand. Together they are about half of the
+ * budget; data that waits between stages gets rm_runtime_holding(). */
+size_t rm_runtime_working(const rm_runtime *runtime);
+size_t rm_runtime_holding(const rm_runtime *runtime);
+
+/* rm_parallel_for, with progress, timing and cancellation. */
+rowmill_status rm_run_stage(rm_runtime *runtime, const char *stage, size_t tasks, rm_parallel_fn fn,
+                            void *context, rowmill_error *err);
+rowmill_status rm_check_cancelled(const rm_runtime *runtime, rowmill_error *err);
+
+void rm_count(rm_runtime *runtime, const char *counter, int64_t amount);
+int64_t rm_counter(rm_runtime *runtime, const char *counter);
+void rm_note(rm_runtime *runtime, const char *format, ...) RM_PRINTF(2);
+
+#endif

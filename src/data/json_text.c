@@ -1,0 +1,58 @@
+#include "data/json_text.h"
+
+#include <math.h>
+
+char *rm_format_json_string(char *out, rowmill_bytes text, bool is_bytes)
+{
+    static const char digits[] = "0123456789abcdef";
+
+    *out++ = '"';
+    for (size_t at = 0; at < text.size; at++) {
+        const unsigned char byte = (unsigned char)text.data[at];
+        if (RM_LIKELY(byte >= ' ' && byte != '"' && byte != '\\' && (byte < 0x7f || !is_bytes))) {
+            *out++ = (char)byte;
+            continue;
+        }
+        *out++ = '\\';
+        if (byte == '"' || byte == '\\') {
+            *out++ = (char)byte;
+        } else if (byte == '\n' || byte == '\r' || byte == '\t') {
+            *out++ = (char)(byte == '\n' ? 'n' : byte == '\r' ? 'r' : 't');
+        } else {
+            out = stpcpy(out, "u00");
+            *out++ = digits[byte >> 4];
+            *out++ = digits[byte & 15];
+        }
+    }
+    *out++ = '"';
+    return out;
+}
+
+char *rm_format_json(char *out, const rm_value *value)
+{
+    if (value->type == RM_TYPE_NULL)
+        return stpcpy(out, "null");
+    if (value->type == RM_TYPE_AVRO)
+        return mempcpy(out, value->text.data, value->text.size);
+    if (rm_type_is_text(value->type))
+        return rm_format_json_string(out, value->text, value->type == RM_TYPE_BYTES);
+    if (rm_type_is_real(value->type) && !isfinite(value->real))
+        return stpcpy(out, isnan(value->real) ? "\"NaN\""
+                           : value->real < 0  ? "\"-Infinity\""
+                                              : "\"Infinity\"");
+    return rm_value_format_number(out, value);
+}
+
+void rm_put_json(rm_buffer *out, const rm_value *value)
+{
+    char *room =
+        rm_buffer_room(out, rm_json_room(rm_type_is_text(value->type) ? value->text.size : 0));
+
+    if (room)
+        out->size += (size_t)(rm_format_json(room, value) - room);
+}
+
+void rm_put_json_string(rm_buffer *out, rowmill_bytes text)
+{
+    rm_put_json(out, &(rm_value){.type = RM_TYPE_STRING, .text = text});
+}

@@ -1,0 +1,239 @@
+/* Removes old records from the front of the log, and then the files that nothing names. */
+#include "store/upkeep.h"
+
+#include <stdlib.h>
+
+/* A draft lives for the time of one sync. Removing one early only makes its writer try again. */
+#define DRAFT_LIFE_MS 60000
+
+typedef struct segment_name {
+    uint64_t writer;
+    uint64_t number;
+} segment_name;
+
+typedef struct cleaner {
+    rm_table *table;
+    rm_env *env;
+    const char *folder;
+    rm_arena arena;
+    rm_listing listing;
+    uint64_t *sequences;
+    size_t count, pruned;
+    uint64_t *live; /* writers at work */
+    size_t live_count;
+    const char **dead; /* lock files that nobody holds */
+    size_t dead_count;
+    segment_name *named;
+    size_t named_count;
+} cleaner;
+
+static bool ends_with(const char *name, const char *suffix)
+{
+    const size_t size = strlen(name), length = strlen(suffix);
+    return size > length && strcmp(name + size - length, suffix) == 0;
+}
+
+static rm_path path_of(const cleaner *self, const char *name)
+{
+    return rm_path_of("%s/%s", self->folder, name);
+}
+
+static rowmill_status open_alone(rm_env *env, const char *path, rm_open_mode mode, rm_file *file,
+                                 rowmill_error *err)
+{
+    RM_TRY(rm_file_open(env, path, mode, file, err));
+    return rm_file_lock(file, RM_LOCK_EXCLUSIVE, err);
+}
+
+/* The checkpoint under the newest record that is older than `horizon`. A read of the table as it
+ * was at the horizon starts there. */
+static rowmill_status find_oldest_needed(const cleaner *self, int64_t horizon, uint64_t *needed,
+                                         rowmill_error *err)
+{
+    *needed = 0;
+    for (size_t low = 0, high = self->count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        rm_record record;
+        const rowmill_status status =
+            rm_record_read(self->env, self->folder, self->sequences[middle], &record, err);
+        const rm_position position = record.position;
+
+        rm_record_free(&record);
+        RM_TRY(status);
+        if (position.time <= horizon) {
+            *needed = position.checkpoint;
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return ROWMILL_OK;
+}
+
+/* Oldest first, and no further than a leased checkpoint: what follows a reader's snapshot stays,
+ * so a writer can never take the number of a record that was removed. */
+static rowmill_status prune(cleaner *self, int64_t horizon, rowmill_error *err)
+{
+    uint64_t needed;
+
+    RM_TRY(find_oldest_needed(self, horizon, &needed, err));
+    for (; self->sequences[self->pruned] < needed; self->pruned++) {
+        const rm_path path = rm_record_path(self->folder, self->sequences[self->pruned]);
+        rm_file file;
+        rowmill_status status = open_alone(self->env, path.text, RM_OPEN_READ, &file, err);
+
+        if (status == ROWMILL_OK)
+            status = rm_fs_remove(self->env, path.text, err);
+        rm_file_close(&file);
+        if (status == ROWMILL_CONFLICT)
+            break;
+        RM_TRY(status);
+    }
+    /* The records must be gone for good before the segments that they name. */
+    return self->pruned ? rm_fs_sync_folder(self->env, self->folder, err) : ROWMILL_OK;
+}
+
+static rowmill_status sort_out_lock(cleaner *self, const char *name, rowmill_error *err)
+{
+    rm_file file;
+    const rowmill_status status =
+        open_alone(self->env, path_of(self, name).text, RM_OPEN_READ, &file, err);
+
+    rm_file_close(&file);
+    if (status == ROWMILL_CONFLICT)
+        RM_PUSH(self->live, self->live_count, &self->arena, strtoull(name, NULL, 16));
+    else if (status == ROWMILL_OK)
+        RM_PUSH(self->dead, self->dead_count, &self->arena, name);
+    return status == ROWMILL_CONFLICT || status == ROWMILL_NOT_FOUND ? ROWMILL_OK : status;
+}
+
+/* A listing can miss a file that was made while it ran, so each segment's lock is looked at. */
+static rowmill_status find_writers(cleaner *self, bool of_segments, rowmill_error *err)
+{
+    const int64_t now = self->env->now(self->env);
+    uint64_t previous = 0;
+    rm_file_info info;
+
+    for (size_t i = 0; i < self->listing.count; i++) {
+        const char *name = self->listing.names[i];
+        const uint64_t writer = strtoull(name, NULL, 16);
+
+        if (of_segments && ends_with(name, ".seg") && writer != previous) {
+            const char *lock = rm_arena_copy(
+                &self->arena, rm_text(rm_path_name(rm_lock_path(self->folder, writer).text)));
+            RM_NEED(lock);
+            RM_TRY(sort_out_lock(self, lock, err));
+            previous = writer;
+        } else if (!of_segments && ends_with(name, ".lock")) {
+            RM_TRY(sort_out_lock(self, name, err));
+        } else if (!of_segments && ends_with(name, ".draft") &&
+                   self->env->stat(self->env, path_of(self, name).text, &info) == 0 &&
+                   info.changed_ns / 1000000 < now - DRAFT_LIFE_MS) {
+            RM_TRY(rm_fs_remove(self->env, path_of(self, name).text, err));
+        }
+    }
+    return ROWMILL_OK;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(segment_name));
+}
+
+static rowmill_status note_segments(cleaner *self, const rm_record *record, const rm_record *before,
+                                    rowmill_error *err)
+{
+    for (size_t r = 0; r < record->run_count; r++) {
+        const rm_run *run = record->runs[r];
+        const bool known = r < before->run_count && before->runs[r]->id == run->id;
+        for (uint32_t s = 0; !known && s < run->segment_count; s++)
+            if (!run->segments[s].contents.size)
+                RM_PUSH(self->named, self->named_count, &self->arena,
+                        ((segment_name){run->segments[s].writer, run->segments[s].number}));
+    }
+    return ROWMILL_OK;
+}
+
+/* Reads to the very end of the log: a writer that has let go of its lock is in there by now. */
+static rowmill_status find_named(cleaner *self, rowmill_error *err)
+{
+    rm_record checkpoint = {0};
+    rowmill_status status = ROWMILL_OK;
+    uint64_t sequence = self->sequences[self->pruned];
+
+    for (; status == ROWMILL_OK; sequence++) {
+        rm_record record;
+        if ((status = rm_record_read(self->env, self->folder, sequence, &record, err)) ==
+            ROWMILL_OK)
+            status = note_segments(self, &record, &checkpoint, err);
+        if (record.position.checkpoint == sequence) {
+            rm_record_free(&checkpoint);
+            checkpoint = record;
+        } else {
+            rm_record_free(&record);
+        }
+    }
+    rm_record_free(&checkpoint);
+    if (self->named_count)
+        qsort(self->named, self->named_count, sizeof *self->named, compare_names);
+    return status == ROWMILL_NOT_FOUND && sequence - 1 > self->sequences[self->count - 1]
+               ? ROWMILL_OK
+               : status;
+}
+
+static rowmill_status sweep(cleaner *self, rowmill_error *err)
+{
+    RM_TRY(find_writers(self, true, err));
+    RM_TRY(find_named(self, err));
+    for (size_t i = 0; i < self->listing.count; i++) {
+        const char *name = self->listing.names[i];
+        char *rest;
+        segment_name segment = {strtoull(name, &rest, 16), 0};
+        bool needed = !ends_with(name, ".seg") || *rest != '-';
+
+        segment.number = needed ? 0 : strtoull(rest + 1, NULL, 10);
+        for (size_t w = 0; w < self->live_count; w++)
+            needed |= self->live[w] == segment.writer;
+        if (!needed && !(self->named_count && bsearch(&segment, self->named, self->named_count,
+                                                      sizeof segment, compare_names)))
+            RM_TRY(rm_fs_remove(self->env, path_of(self, name).text, err));
+    }
+    for (size_t i = 0; i < self->dead_count; i++) {
+        const rm_path path = path_of(self, self->dead[i]);
+        rowmill_error ignored;
+        rm_file file;
+        /* Under its lock, in case a new writer was about to take it. */
+        if (open_alone(self->env, path.text, RM_OPEN_READ, &file, &ignored) == ROWMILL_OK)
+            rm_fs_remove(self->env, path.text, &ignored);
+        rm_file_close(&file);
+    }
+    return ROWMILL_OK;
+}
+
+static rowmill_status clean(cleaner *self, const rm_snapshot *head, rowmill_error *err)
+{
+    RM_TRY(rm_fs_list(self->env, self->folder, &self->arena, &self->listing, err));
+    RM_TRY(rm_log_sequences(&self->listing, &self->arena, &self->sequences, &self->count, err));
+    if (self->count == 0)
+        return ROWMILL_OK;
+    RM_TRY(prune(self, self->env->now(self->env) - head->layout->history_ms, err));
+    RM_TRY(find_writers(self, false, err));
+    return self->pruned || self->dead_count ? sweep(self, err) : ROWMILL_OK;
+}
+
+rowmill_status rm_clean_up(rm_table *table, rowmill_error *err)
+{
+    cleaner self = {.table = table, .env = table->runtime->env, .folder = table->folder.text};
+    rm_snapshot *head;
+    rm_file turn;
+
+    RM_TRY(rm_table_snapshot(table, &head, err));
+    rowmill_status status =
+        open_alone(self.env, path_of(&self, "clean-up").text, RM_OPEN_OVERWRITE, &turn, err);
+    if (status == ROWMILL_OK)
+        status = clean(&self, head, err);
+    rm_file_close(&turn);
+    rm_snapshot_release(head);
+    rm_arena_free(&self.arena);
+    return status == ROWMILL_CONFLICT ? ROWMILL_OK : status;
+}

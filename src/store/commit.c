@@ -1,0 +1,187 @@
+#include "store/commit.h"
+
+#include "base/hash.h"
+#include "base/utf8.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A reader opens at most this many records. */
+#define LONGEST_CHAIN 32
+#define MOST_ATTEMPTS 200
+
+rm_position rm_next_commit(const rm_table *table, const rm_snapshot *head)
+{
+    rm_env *env = table->runtime->env;
+    rm_position next =
+        head ? head->position : (rm_position){.table_id = rm_random_id(), .next_row = 1};
+    const int64_t now = env->now(env);
+
+    next.sequence++;
+    next.commit++;
+    next.time = RM_MAX(next.time, now);
+    return next;
+}
+
+void rm_record_describe(rm_record *record, const char *operation)
+{
+    snprintf(record->operation, sizeof record->operation, "%s", operation);
+    record->operation[rm_utf8_valid_prefix(rm_text(record->operation))] = '\0';
+}
+
+/* Writes the record under a private name, and then gives it its number. */
+static rowmill_status link_record(rm_table *table, const rm_snapshot *head, uint64_t sequence,
+                                  rowmill_bytes bytes, rm_outcome *outcome, rowmill_error *err)
+{
+    rm_env *env = table->runtime->env;
+    const rm_path draft = rm_path_of("%s/%016" PRIx64 ".draft", table->folder.text, rm_random_id());
+    const rm_path target = rm_record_path(table->folder.text, sequence);
+    rowmill_error ignored;
+    rm_file_info info;
+    rm_file file;
+
+    rowmill_status status = head ? rm_file_open(env, draft.text, RM_OPEN_CREATE, &file, err)
+                                 : rm_create_in_folder(env, draft.text, &file, err);
+    if (status == ROWMILL_OK)
+        status = rm_file_append(&file, bytes, err);
+    if (status == ROWMILL_OK)
+        status = rm_file_sync(&file, err);
+    rm_file_close(&file);
+    /* The draft is in the folder by now, so a drop that comes after this check takes it along. */
+    if (status == ROWMILL_OK)
+        status = head ? rm_snapshot_check_alive(table, head, err)
+                      : rm_fs_make_folders(env, table->folder.text, err);
+    if (status == ROWMILL_OK) {
+        status = rm_fs_link(env, draft.text, target.text, err);
+        if (status != ROWMILL_EXISTS &&
+            (status == ROWMILL_OK ||
+             rm_fs_stat(env, target.text, &info, &ignored) != ROWMILL_NOT_FOUND))
+            *outcome = RM_MAYBE_COMMITTED;
+    }
+    rm_fs_remove(env, draft.text, &ignored);
+    /* The folder or the draft was taken away: look at the table again. */
+    if (status == ROWMILL_NOT_FOUND)
+        return err->status = ROWMILL_EXISTS;
+    RM_TRY(status);
+    if ((status = rm_fs_sync_folder(env, table->folder.text, err)) == ROWMILL_OK)
+        *outcome = RM_COMMITTED;
+    else
+        rm_error_append(err, "; the commit is visible, but may not survive a power cut");
+    return status;
+}
+
+rowmill_status rm_publish(rm_table *table, const rm_snapshot *head, const rm_record *record,
+                          bool whole, rm_outcome *outcome, rowmill_error *err)
+{
+    const uint64_t sequence = record->position.sequence;
+    rm_record stored = *record;
+    rm_buffer bytes = {0};
+    rm_run **all = NULL;
+
+    *outcome = RM_NOT_COMMITTED;
+    if (head && !whole && sequence - head->position.checkpoint >= LONGEST_CHAIN) {
+        RM_NEED(all = calloc(head->run_count + record->run_count + 1, sizeof(rm_run *)));
+        stored.run_count = 0;
+        for (size_t i = 0; i < head->run_count + record->run_count; i++)
+            all[stored.run_count++] =
+                i < head->run_count ? head->runs[i] : record->runs[i - head->run_count];
+        stored.runs = all;
+    }
+    if (!head || whole || all)
+        stored.position.checkpoint = sequence;
+    if (head && !stored.layout && (whole || all))
+        stored.layout = head->layout;
+    rm_put_record(&bytes, &stored);
+    rowmill_status status = rm_buffer_check(&bytes, err);
+    if (status == ROWMILL_OK)
+        status = link_record(table, head, sequence, rm_buffer_bytes(&bytes), outcome, err);
+    if (status == ROWMILL_OK && stored.position.checkpoint == sequence)
+        rm_hint_write(table->runtime->env, table->folder.text, sequence);
+    if (status == ROWMILL_OK)
+        rm_table_advance(table, head, &stored);
+    rm_buffer_free(&bytes);
+    free(all);
+    return status;
+}
+
+/* Checks the change against what has landed, and says whether its layout still has to go in. */
+static rowmill_status reconcile(const rm_table *table, const rm_change *change,
+                                const rm_snapshot *head, bool *new_layout, rowmill_error *err)
+{
+    const rm_snapshot *base = change->base;
+
+    if (base && (!head || head->position.table_id != base->position.table_id))
+        return rm_fail(err, ROWMILL_NOT_FOUND, "table \"%s\" was dropped while the job ran",
+                       table->name);
+    *new_layout =
+        !head || (base && head->layout != change->layout && change->layout != base->layout &&
+                  rm_layout_equal(head->layout, base->layout));
+    if (!head)
+        return ROWMILL_OK;
+    if ((!*new_layout && head->layout != change->layout &&
+         !rm_layout_covers(head->layout, change->layout)) ||
+        (change->numbered_rows &&
+         head->position.next_row != (base ? base->position.next_row : 1)) ||
+        (change->alone && base && head->position.commit != base->position.commit) ||
+        (change->derived && base && head->position.settled > base->position.commit))
+        return rm_fail(err, ROWMILL_CONFLICT, "other processes keep changing table \"%s\"",
+                       table->name);
+    return ROWMILL_OK;
+}
+
+static rowmill_status try_commit(rm_table *table, rm_change *change, const rm_snapshot *head,
+                                 rm_run *run, rm_outcome *outcome, rowmill_error *err)
+{
+    rm_record record = {
+        .position = rm_next_commit(table, head), .runs = &run, .run_count = run != NULL};
+    bool new_layout;
+
+    RM_TRY(reconcile(table, change, head, &new_layout, err));
+    rm_record_describe(&record, change->operation);
+    record.layout = new_layout ? change->layout : NULL;
+    record.position.next_row += change->numbered_rows;
+    if (run) {
+        record.writes = run->rows;
+        run->time = record.position.time;
+        run->commit = change->derived ? change->base->position.commit : record.position.commit;
+        run->backdated = run->commit + 1 < record.position.commit;
+    }
+    change->commit = record.position.commit;
+    return rm_publish(table, head, &record, false, outcome, err);
+}
+
+rowmill_status rm_commit(rm_table *table, rm_change *change, rowmill_error *err)
+{
+    rm_outcome outcome = RM_NOT_COMMITTED;
+    rm_run *run = NULL;
+    rowmill_status status =
+        change->writer ? rm_run_writer_finish(change->writer, &run, err) : ROWMILL_OK;
+
+    for (bool again = status == ROWMILL_OK; again;) {
+        rm_snapshot *head = NULL;
+        if ((status = rm_check_cancelled(table->runtime, err)) == ROWMILL_OK &&
+            (status = rm_table_find(table, &head, err)) == ROWMILL_OK)
+            status = try_commit(table, change, head, run, &outcome, err);
+        rm_snapshot_release(head);
+        again = status == ROWMILL_EXISTS;
+    }
+    rm_run_release(run);
+    rm_run_writer_close(change->writer, outcome);
+    change->writer = NULL;
+    return status;
+}
+
+rowmill_status rm_retry_conflicts(rm_table *table, rm_attempt_fn attempt, void *context,
+                                  rowmill_error *err)
+{
+    rm_runtime *runtime = table->runtime;
+    const rm_figures counters = runtime->counters;
+    rowmill_status status = attempt(context, err);
+
+    for (int attempts = 1; status == ROWMILL_CONFLICT && attempts < MOST_ATTEMPTS; attempts++) {
+        runtime->counters = counters;
+        status = attempt(context, err);
+    }
+    return status;
+}

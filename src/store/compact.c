@@ -1,0 +1,252 @@
+#include "store/upkeep.h"
+
+#include "store/reader.h"
+
+#include <stdlib.h>
+
+/* The newest runs are merged once this many are of one size, or the table has too many in all. */
+#define FAN_IN 6
+#define MOST_RUNS 24
+/* Runs smaller than this count as this large. */
+#define LEAST_ROWS 32
+#define CLEAN_UPS_PER_HISTORY 16
+
+typedef struct compaction {
+    rm_table *table;
+    rm_snapshot *inputs;
+    rm_request request;
+    rm_ranges ranges;
+    rm_reader **readers;
+    rm_run_writer *writer;
+} compaction;
+
+static rowmill_status merge_range(void *context, size_t part, unsigned worker, rowmill_error *err)
+{
+    compaction *self = context;
+    rm_reader **reader = &self->readers[worker];
+    rm_batch writes;
+
+    if (!*reader)
+        RM_TRY(rm_reader_open(self->table, self->inputs, &self->request, NULL, reader, err));
+    RM_TRY(rm_reader_seek(*reader, self->ranges.bounds[part], self->ranges.bounds[part + 1], err));
+    do {
+        RM_TRY(rm_reader_next(*reader, &writes, err));
+        if (writes.count)
+            RM_TRY(rm_run_writer_gather(self->writer, worker, &writes, err));
+    } while (writes.count);
+    return rm_run_writer_end_part(self->writer, worker, part, err);
+}
+
+static rowmill_status plan(compaction *self, const rm_snapshot *snapshot, size_t first,
+                           rm_arena *arena, rowmill_error *err)
+{
+    const rm_layout *layout = snapshot->layout;
+    rm_runtime *runtime = self->table->runtime;
+    rm_selection *selections;
+    uint32_t *ids;
+
+    RM_NEW(selections, arena, layout->column_count);
+    RM_NEW(ids, arena, layout->column_count);
+    for (uint32_t c = 0; c < layout->column_count; c++) {
+        selections[c] = (rm_selection){.column = &layout->columns[c], .max_versions = RM_UNLIMITED};
+        ids[c] = layout->columns[c].label.id;
+    }
+    self->request = (rm_request){.shape = RM_WRITES,
+                                 .rows = RM_ROWS_THAT_EXIST,
+                                 .selections = selections,
+                                 .count = layout->column_count,
+                                 .now = rm_snapshot_now(self->table, snapshot),
+                                 .with_keys = true,
+                                 .with_times = true,
+                                 .with_stamps = true,
+                                 .keep_deletes = first > 0};
+    RM_TRY(rm_snapshot_excerpt(snapshot, snapshot->layout, first, arena, &self->inputs, err));
+    /* An older run may hold the delete that hides a backdated run's versions, which would then not
+     * displace any others. */
+    for (size_t i = first; first > 0 && i < snapshot->run_count; i++)
+        self->request.keep_displaced |= snapshot->runs[i]->backdated;
+    const size_t parts = rm_run_parts(runtime, rm_snapshot_writes(self->inputs));
+    RM_TRY(rm_plan_ranges(self->table, self->inputs, rm_bytes("", 0), rm_bytes("", 0), parts, arena,
+                          &self->ranges, err));
+    RM_NEW_ZERO(self->readers, arena, runtime->threads);
+    return rm_run_writer_open(runtime->env, self->table->folder.text, layout, ids,
+                              layout->column_count, self->ranges.count, runtime->threads,
+                              &self->writer, err);
+}
+
+rowmill_status rm_merge_runs(rm_table *table, const rm_snapshot *snapshot, size_t first,
+                             rm_run_writer **writer, rm_run **out, rowmill_error *err)
+{
+    compaction self = {.table = table};
+    rm_arena arena = {0};
+
+    *out = NULL;
+    rowmill_status status = plan(&self, snapshot, first, &arena, err);
+    if (status == ROWMILL_OK)
+        status =
+            rm_run_stage(table->runtime, "compacting", self.ranges.count, merge_range, &self, err);
+    if (status == ROWMILL_OK)
+        status = rm_run_writer_finish(self.writer, out, err);
+    if (*out)
+        (*out)->backdated = self.request.keep_displaced;
+    for (unsigned w = 0; self.readers && w < table->runtime->threads; w++)
+        rm_reader_close(self.readers[w]);
+    *writer = self.writer;
+    rm_arena_free(&arena);
+    return status;
+}
+
+/* Where the merged runs of `base` are in `head`; ROWMILL_CONFLICT if the merge no longer holds. */
+static rowmill_status locate(const rm_snapshot *base, size_t first, const rm_snapshot *head,
+                             size_t *at, rowmill_error *err)
+{
+    const size_t count = base->run_count - first;
+    bool holds = head && head->position.table_id == base->position.table_id &&
+                 rm_layout_equal(head->layout, base->layout);
+
+    for (*at = 0; holds && *at < head->run_count && head->runs[*at]->id != base->runs[first]->id;)
+        ++*at;
+    holds = holds && *at + count <= head->run_count;
+    for (size_t i = 0; holds && i < count; i++)
+        holds = head->runs[*at + i]->id == base->runs[first + i]->id;
+    /* A producer's output that has landed since may need the deletes that were dropped. */
+    for (size_t i = *at + count;
+         holds && first == 0 && base->position.last_delete > base->position.settled &&
+         i < head->run_count;
+         i++)
+        holds = !head->runs[i]->backdated;
+    return holds ? ROWMILL_OK
+                 : rm_fail(err, ROWMILL_CONFLICT,
+                           "another process changed the table during compaction");
+}
+
+static rowmill_status try_swap(rm_table *table, const rm_snapshot *base, size_t first,
+                               const rm_snapshot *head, rm_run *merged, rm_outcome *outcome,
+                               rowmill_error *err)
+{
+    size_t at;
+
+    RM_TRY(locate(base, first, head, &at, err));
+    rm_record record = {.position = head->position, .operation = "compact"};
+    record.position.sequence++;
+    if (first == 0)
+        record.position.settled = RM_MAX(record.position.settled, base->position.last_delete);
+    RM_NEED(record.runs = calloc(head->run_count, sizeof(rm_run *)));
+    for (size_t i = 0; i < head->run_count; i++) {
+        if (i < at || i >= at + base->run_count - first)
+            record.runs[record.run_count++] = head->runs[i];
+        else if (i == at && merged)
+            record.runs[record.run_count++] = merged;
+    }
+    const rowmill_status status = rm_publish(table, head, &record, true, outcome, err);
+    free(record.runs);
+    return status;
+}
+
+static rowmill_status compact_from(rm_table *table, const rm_snapshot *base, size_t first,
+                                   rowmill_error *err)
+{
+    rm_outcome outcome = RM_NOT_COMMITTED;
+    rm_run_writer *writer;
+    rm_run *merged;
+    rowmill_status status = rm_merge_runs(table, base, first, &writer, &merged, err);
+
+    for (bool again = status == ROWMILL_OK; again;) {
+        rm_snapshot *head;
+        if ((status = rm_table_find(table, &head, err)) == ROWMILL_OK)
+            status = try_swap(table, base, first, head, merged, &outcome, err);
+        rm_snapshot_release(head);
+        again = status == ROWMILL_EXISTS;
+    }
+    rm_run_release(merged);
+    rm_run_writer_close(writer, outcome);
+    return status;
+}
+
+/* Keeps other processes from merging the same runs at the same time, which would only be waste. */
+static rowmill_status take_turn(const rm_table *table, rm_lock_mode mode, rm_file *turn,
+                                rowmill_error *err)
+{
+    RM_TRY(rm_file_open(table->runtime->env, rm_path_of("%s/upkeep", table->folder.text).text,
+                        RM_OPEN_OVERWRITE, turn, err));
+    return rm_file_lock(turn, mode, err);
+}
+
+static rowmill_status compact_all(void *context, rowmill_error *err)
+{
+    rm_table *table = context;
+    rm_snapshot *base;
+    rm_file turn = {0};
+
+    RM_TRY(rm_table_snapshot(table, &base, err));
+    rm_snapshot_release(base);
+    rowmill_status status = take_turn(table, RM_LOCK_SHARED, &turn, err);
+    if (status == ROWMILL_OK && (status = rm_table_snapshot(table, &base, err)) == ROWMILL_OK) {
+        if (base->run_count)
+            status = compact_from(table, base, 0, err);
+        rm_snapshot_release(base);
+    }
+    rm_file_close(&turn);
+    return status;
+}
+
+rowmill_status rm_compact(rm_table *table, rowmill_error *err)
+{
+    return rm_retry_conflicts(table, compact_all, table, err);
+}
+
+/* The first of the newest runs that are due for merging; `run_count` if none is. */
+static size_t first_due(const rm_snapshot *snapshot)
+{
+    size_t first = snapshot->run_count, due = first;
+    uint64_t rows = 0, largest = LEAST_ROWS;
+
+    /* A run joins those after it unless it is larger than several of them. Each write is then
+     * rewritten a logarithmic number of times. */
+    while (first > 0 &&
+           (first == snapshot->run_count || snapshot->runs[first - 1]->rows <= 2 * largest ||
+            (due < snapshot->run_count && snapshot->runs[first - 1]->rows <= rows))) {
+        rows += snapshot->runs[--first]->rows;
+        largest = RM_MAX(largest, snapshot->runs[first]->rows);
+        if (snapshot->run_count - first >= FAN_IN)
+            due = first;
+    }
+    return due == snapshot->run_count && due > MOST_RUNS ? MOST_RUNS / 2 : due;
+}
+
+static rowmill_status compact_if_due(rm_table *table, rowmill_error *err)
+{
+    rm_snapshot *base = NULL;
+    rm_file turn = {0};
+    rowmill_status status = take_turn(table, RM_LOCK_EXCLUSIVE, &turn, err);
+
+    if (status == ROWMILL_OK)
+        status = rm_table_find(table, &base, err);
+    if (status == ROWMILL_OK && base && first_due(base) < base->run_count)
+        status = compact_from(table, base, first_due(base), err);
+    rm_snapshot_release(base);
+    rm_file_close(&turn);
+    return status == ROWMILL_CONFLICT ? ROWMILL_OK : status;
+}
+
+void rm_upkeep(rm_table *table, bool thorough)
+{
+    rowmill_status status = ROWMILL_OK;
+    rowmill_error err;
+
+    pthread_mutex_lock(&table->mutex);
+    const rm_snapshot *latest = table->latest;
+    const bool compact = latest && first_due(latest) < latest->run_count;
+    if (latest) {
+        const int64_t period = latest->layout->history_ms / CLEAN_UPS_PER_HISTORY + 1;
+        thorough |= latest->position.time / period != latest->earlier_time / period;
+    }
+    pthread_mutex_unlock(&table->mutex);
+    if (compact)
+        status = compact_if_due(table, &err);
+    if (status == ROWMILL_OK && thorough)
+        status = rm_clean_up(table, &err);
+    if (status != ROWMILL_OK)
+        rm_note(table->runtime, "the commit is safe, but tidying table \"%s\" after it failed: %s",
+                table->name, err.message);
+}

@@ -1,0 +1,243 @@
+/* Steps that need no merge: one layer; layers that hold the very same keys, as a producer's output
+ * does; or such a base under a few other writes, which alone are merged. */
+#include "store/reader_state.h"
+
+#include "data/sort.h"
+
+/* Writes on top of a base count as few below this share of it. */
+#define OVERLAY_SHARE 16
+
+bool rm_block_is_evident(const rm_reader *reader, const rm_block *block)
+{
+    for (uint32_t c = RM_MARKER; c < reader->width; c++) {
+        const rm_chunk *chunk = rm_block_chunk(block, reader->tracks[c].id);
+        if (chunk && chunk->states == 1U << RM_PRESENT)
+            return true;
+    }
+    return false;
+}
+
+static bool same_rows(const rm_layer *a, const rm_layer *b)
+{
+    const rm_block *x = a->cursor->block, *y = b->cursor->block;
+
+    return a->first == b->first && a->count == b->count && x->rows == y->rows &&
+           x->chunks->checksum == y->chunks->checksum && x->chunks->size == y->chunks->size;
+}
+
+static bool is_plain(const rm_reader *reader, const rm_layer *layer)
+{
+    const rm_block *block = layer->cursor->block;
+    const bool every_write = reader->request->shape == RM_WRITES && !reader->has_limits;
+
+    return !block->has_deletes &&
+           (every_write || block->distinct_keys == block->rows || layer->count == 1);
+}
+
+/* The newest cell of each row among aligned layers, of which several have the column. */
+static rowmill_status overlay_column(rm_reader *reader, const rm_layer *layers, size_t count,
+                                     uint32_t place, rm_vector *out, rowmill_error *err)
+{
+    const uint32_t rows = layers[0].count;
+    rm_vector *values, (*ages)[RM_MARKER];
+    uint32_t *best;
+
+    RM_NEW(values, &reader->step, count);
+    RM_NEW(ages, &reader->step, count);
+    RM_NEW(best, &reader->step, rows);
+    for (size_t l = 0; l < count; l++) {
+        RM_TRY(rm_load_column(reader, &layers[l], place, &values[l], err));
+        RM_TRY(rm_load_column(reader, &layers[l], RM_TIMES, &ages[l][RM_TIMES], err));
+        RM_TRY(rm_load_column(reader, &layers[l], RM_STAMPS, &ages[l][RM_STAMPS], err));
+    }
+    for (uint32_t row = 0; row < rows; row++) {
+        size_t winner = 0;
+        for (size_t l = 1; l < count; l++)
+            if (rm_vector_state(&values[l], row) != RM_ABSENT &&
+                (rm_vector_state(&values[winner], row) == RM_ABSENT ||
+                 rm_compare_ties(ages[l], row, ages[winner], row, 2) <= 0))
+                winner = l;
+        best[row] = (uint32_t)winner * rows + row;
+    }
+    RM_TRY(rm_vector_concat(values, count, &reader->step, out, err));
+    return rm_vector_take(out, best, rows, &reader->step, out, err);
+}
+
+static rowmill_status zip_column(rm_reader *reader, const rm_layer *layers, size_t count,
+                                 uint32_t place, rm_vector *out, rowmill_error *err)
+{
+    rm_layer *holders;
+    size_t held = 0;
+
+    if (count == 1)
+        return rm_load_column(reader, layers, place, out, err);
+    RM_NEW(holders, &reader->step, count);
+    for (size_t l = 0; l < count; l++) {
+        const rm_block *block = layers[l].cursor->block;
+        const rm_chunk *chunk = rm_block_chunk(block, reader->tracks[place].id);
+        bool covers = chunk && !(chunk->states & 1U << RM_ABSENT);
+
+        for (size_t h = 0; covers && h < held; h++)
+            covers = holders[h].cursor->block->most_time < block->least_time;
+        held = covers ? 0 : held;
+        if (chunk)
+            holders[held++] = layers[l];
+    }
+    if (held > 1)
+        return overlay_column(reader, holders, held, place, out, err);
+    return rm_load_column(reader, held ? holders : layers, place, out, err);
+}
+
+/* Whether the layers show, without reading more, that each of their rows exists. */
+static bool are_evident(const rm_reader *reader, const rm_layer *layers, size_t count)
+{
+    for (size_t l = 0; l < count; l++) {
+        bool alone = rm_block_is_evident(reader, layers[l].cursor->block);
+        /* Another layer could put nulls over the values. */
+        for (size_t other = 0; alone && other < count; other++) {
+            const rm_block *block = layers[other].cursor->block;
+            for (uint32_t c = 0; other != l && c < block->chunk_count; c++)
+                alone &= !(block->chunks[c].states & 1U << RM_NULL) ||
+                         !rm_block_chunk(layers[l].cursor->block, block->chunks[c].id);
+        }
+        if (alone)
+            return true;
+    }
+    return false;
+}
+
+static rowmill_status zip(rm_reader *reader, const rm_layer *layers, size_t count, bool with_keys,
+                          bool *evident, rm_batch *out, rowmill_error *err)
+{
+    const rm_request *request = reader->request;
+
+    *evident = request->rows != RM_ROWS_THAT_EXIST || are_evident(reader, layers, count);
+    *out = (rm_batch){.count = layers[0].count, .width = reader->width};
+    RM_NEW_ZERO(out->columns, &reader->step, out->width);
+    if (with_keys)
+        RM_TRY(rm_load_column(reader, layers, RM_KEYS, &out->columns[RM_KEYS], err));
+    if (request->shape == RM_WRITES && request->with_times)
+        RM_TRY(rm_load_column(reader, layers, RM_TIMES, &out->columns[RM_TIMES], err));
+    if (request->shape == RM_WRITES && request->with_stamps)
+        RM_TRY(rm_load_column(reader, layers, RM_STAMPS, &out->columns[RM_STAMPS], err));
+    for (uint32_t c = RM_MARKER; c < out->width; c++)
+        if (!*evident || reader->tracks[c].requested ||
+            (c == RM_MARKER && request->shape == RM_WRITES))
+            RM_TRY(zip_column(reader, layers, count, c, &out->columns[c], err));
+    return ROWMILL_OK;
+}
+
+/* Marks the rows of the base that the overlays also write. */
+static rowmill_status find_touched(rm_reader *reader, const rm_layer *base,
+                                   const rm_layer *overlays, size_t count, uint8_t *touched,
+                                   rowmill_error *err)
+{
+    for (size_t l = 0; l < count; l++) {
+        rowmill_bytes *keys;
+        uint32_t *rows;
+        rm_vector own;
+
+        RM_TRY(rm_load_column(reader, &overlays[l], RM_KEYS, &own, err));
+        RM_NEW(keys, &reader->step, own.count);
+        RM_NEW(rows, &reader->step, own.count);
+        for (uint32_t i = 0; i < own.count; i++)
+            keys[i] = rm_vector_text(&own, i);
+        RM_TRY(rm_cursor_find_rows(base->cursor, keys, own.count, &reader->step, rows, err));
+        /* The row after a key that the base lacks is merged too, which does no harm. */
+        for (uint32_t i = 0; i < own.count; i++)
+            if (rows[i] - base->first < base->count)
+                touched[rows[i] - base->first] = 1;
+    }
+    return ROWMILL_OK;
+}
+
+/* The first `bases` layers are aligned. Their untouched rows go to *out, the rest to `second`. */
+static rowmill_status mask(rm_reader *reader, rm_layer *layers, size_t bases, bool *evident,
+                           rm_batch *out, rowmill_error *err)
+{
+    const size_t count = reader->layer_count;
+    const uint32_t rows = layers[0].count;
+    uint32_t *picked, picked_count = 0;
+    uint8_t *touched;
+
+    RM_NEW_ZERO(touched, &reader->step, rows);
+    RM_TRY(find_touched(reader, layers, layers + bases, count - bases, touched, err));
+    RM_NEW(picked, &reader->step, rows);
+    for (const uint8_t *at = touched; (at = memchr(at, 1, rows - (size_t)(at - touched))); at++)
+        picked[picked_count++] = layers[0].first + (uint32_t)(at - touched);
+    RM_TRY(zip(reader, layers, bases, reader->request->with_keys, evident, out, err));
+
+    /* Order is free, so the last rows fill the gaps. */
+    for (uint32_t c = 0; c < out->width; c++)
+        if (out->columns[c].count)
+            RM_TRY(rm_vector_fill_gaps(&out->columns[c], picked, layers[0].first, picked_count,
+                                       &reader->step, err));
+    out->count -= picked_count;
+    for (size_t l = 0; l < bases; l++) {
+        layers[l].rows = picked;
+        layers[l].picked = picked_count;
+    }
+    const size_t skipped = picked_count ? 0 : bases;
+    return rm_step_by_merging(reader, layers + skipped, count - skipped, &reader->second, err);
+}
+
+/* Moves the largest layer and those aligned with it to the front, and returns their number. */
+static size_t gather_bases(rm_layer *layers, size_t count)
+{
+    rm_layer largest = layers[0];
+    size_t bases = 0;
+
+    for (size_t l = 1; l < count; l++)
+        largest = layers[l].count > largest.count ? layers[l] : largest;
+    for (size_t l = 0; l < count; l++) {
+        const rm_layer layer = layers[l];
+        if (same_rows(&layer, &largest)) {
+            memmove(layers + bases + 1, layers + bases, (l - bases) * sizeof *layers);
+            layers[bases++] = layer;
+        }
+    }
+    return bases;
+}
+
+static bool is_alone(const rm_reader *reader)
+{
+    size_t active = 0;
+
+    for (size_t i = 0; i < reader->cursor_count; i++)
+        active += reader->cursors[i].block != NULL;
+    return active == 1;
+}
+
+rowmill_status rm_step_directly(rm_reader *reader, rm_batch *out, rowmill_error *err)
+{
+    const rm_request *request = reader->request;
+    const bool newest = request->shape == RM_NEWEST_VALUES;
+    rm_layer *layers = reader->layers;
+    size_t overlaid = 0;
+    bool evident;
+
+    if (reader->has_conditions || reader->tracking || (newest && reader->has_maps))
+        return ROWMILL_OK;
+    if ((reader->continued || reader->continues) &&
+        (newest || reader->has_limits || !is_alone(reader)))
+        return ROWMILL_OK;
+    const size_t bases = gather_bases(layers, reader->layer_count);
+    for (size_t l = 0; l < reader->layer_count; l++) {
+        if (l < bases && !is_plain(reader, &layers[l]))
+            return ROWMILL_OK;
+        overlaid += l < bases ? 0 : layers[l].count;
+    }
+    if ((!newest && reader->layer_count > 1) ||
+        (overlaid && (!request->unordered || overlaid > layers[0].count / OVERLAY_SHARE)))
+        return ROWMILL_OK;
+    if (overlaid) {
+        RM_TRY(mask(reader, layers, bases, &evident, out, err));
+    } else {
+        if (request->rows == RM_ROWS_ANYHOW && layers[0].count == layers[0].cursor->block->rows)
+            reader->aligned = layers[0].cursor;
+        RM_TRY(zip(reader, layers, bases,
+                   request->with_keys || (request->rows == RM_ROWS_ANYHOW && !reader->aligned),
+                   &evident, out, err));
+    }
+    return rm_drop_empty_rows(reader, evident, out, err);
+}

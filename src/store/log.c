@@ -1,0 +1,165 @@
+#include "store/log.h"
+
+#include "base/hash.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define SEQUENCE_DIGITS 12
+
+rm_path rm_record_path(const char *folder, uint64_t sequence)
+{
+    return rm_path_of("%s/%0*" PRIu64 ".log", folder, SEQUENCE_DIGITS, sequence);
+}
+
+rm_path rm_lock_path(const char *folder, uint64_t writer)
+{
+    return rm_path_of("%s/%016" PRIx64 ".lock", folder, writer);
+}
+
+rowmill_status rm_create_in_folder(rm_env *env, const char *path, rm_file *file, rowmill_error *err)
+{
+    const rowmill_status status = rm_file_open(env, path, RM_OPEN_CREATE, file, err);
+
+    if (status != ROWMILL_NOT_FOUND)
+        return status;
+    RM_TRY(rm_fs_make_folders(env, rm_path_parent(path).text, err));
+    return rm_file_open(env, path, RM_OPEN_CREATE, file, err);
+}
+
+void rm_put_record(rm_buffer *out, const rm_record *record)
+{
+    const rm_position *position = &record->position;
+
+    rm_put_header(out, RM_LOG_MAGIC);
+    rm_put_u64(out, position->table_id);
+    rm_put_varint(out, position->sequence);
+    rm_put_varint(out, position->checkpoint);
+    rm_put_varint(out, position->commit);
+    rm_put_varint(out, (uint64_t)position->time);
+    rm_put_varint(out, position->next_row);
+    rm_put_varint(out, position->last_delete);
+    rm_put_varint(out, position->settled);
+    rm_put_sized(out, rm_text(record->operation));
+    rm_put_varint(out, record->writes);
+    rm_put_byte(out, record->layout != NULL);
+    if (record->layout)
+        rm_put_layout(out, record->layout);
+    rm_put_varint(out, record->run_count);
+    for (size_t i = 0; i < record->run_count; i++)
+        rm_put_run(out, record->runs[i]);
+    rm_put_u64(out, rm_checksum(rm_buffer_bytes(out)));
+}
+
+static rowmill_status parse_record(rowmill_bytes bytes, uint64_t sequence, rm_record *record,
+                                   rowmill_error *err)
+{
+    rm_position *position = &record->position;
+
+    if (bytes.size < RM_HEADER_SIZE + 8 ||
+        rm_checksum(rm_bytes(bytes.data, bytes.size - 8)) != rm_load64(bytes.data + bytes.size - 8))
+        return rm_fail(err, ROWMILL_CORRUPT, "it does not match its checksum");
+    rm_parser in = {bytes.data + RM_HEADER_SIZE, bytes.data + bytes.size - 8, false};
+    position->table_id = rm_get_u64(&in);
+    position->sequence = rm_get_varint(&in);
+    position->checkpoint = rm_get_bounded(&in, sequence);
+    position->commit = rm_get_bounded(&in, sequence);
+    position->time = (int64_t)rm_get_bounded(&in, INT64_MAX);
+    position->next_row = rm_get_varint(&in);
+    position->last_delete = rm_get_varint(&in);
+    position->settled = rm_get_varint(&in);
+    const rowmill_bytes operation = rm_get_sized(&in);
+    snprintf(record->operation, sizeof record->operation, "%.*s", (int)operation.size,
+             operation.data);
+    record->writes = rm_get_varint(&in);
+    if (rm_get_byte(&in))
+        RM_TRY(rm_get_layout(&in, &record->layout, err));
+    const size_t runs = rm_get_count(&in);
+    RM_NEED(record->runs = calloc(runs + 1, sizeof(rm_run *)));
+    for (; record->run_count < runs; record->run_count++)
+        RM_TRY(rm_get_run(&in, &record->runs[record->run_count], err));
+    if (in.failed || in.at != in.end || position->sequence != sequence || !position->checkpoint ||
+        (position->checkpoint == sequence && !record->layout))
+        return rm_malformed(err);
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_record_read(rm_env *env, const char *folder, uint64_t sequence, rm_record *out,
+                              rowmill_error *err)
+{
+    const rm_path path = rm_record_path(folder, sequence);
+    rm_arena arena = {0};
+    rowmill_bytes bytes;
+
+    *out = (rm_record){0};
+    rowmill_status status = rm_fs_load(env, path.text, &arena, &bytes, err);
+    if (status == ROWMILL_OK)
+        status = rm_check_header(bytes, RM_LOG_MAGIC, path.text, err);
+    if (status == ROWMILL_OK &&
+        (status = parse_record(bytes, sequence, out, err)) == ROWMILL_CORRUPT)
+        rm_error_prefix(err, "%s is damaged: ", path.text);
+    rm_arena_free(&arena);
+    return status;
+}
+
+void rm_record_free(rm_record *record)
+{
+    rm_layout_release(record->layout);
+    for (size_t i = 0; i < record->run_count; i++)
+        rm_run_release(record->runs[i]);
+    free(record->runs);
+    *record = (rm_record){0};
+}
+
+rowmill_status rm_log_sequences(const rm_listing *listing, rm_arena *arena, uint64_t **sequences,
+                                size_t *count, rowmill_error *err)
+{
+    *count = 0;
+    RM_NEW(*sequences, arena, listing->count);
+    for (size_t i = 0; i < listing->count; i++) {
+        const char *name = listing->names[i];
+        if (strspn(name, "0123456789") == SEQUENCE_DIGITS &&
+            strcmp(name + SEQUENCE_DIGITS, ".log") == 0)
+            (*sequences)[(*count)++] = strtoull(name, NULL, 10);
+    }
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_log_list(rm_env *env, const char *folder, rm_arena *arena, uint64_t **sequences,
+                           size_t *count, rowmill_error *err)
+{
+    rm_listing listing;
+    const rowmill_status status = rm_fs_list(env, folder, arena, &listing, err);
+
+    if (status != ROWMILL_OK && status != ROWMILL_NOT_FOUND)
+        return status;
+    return rm_log_sequences(&listing, arena, sequences, count, err);
+}
+
+uint64_t rm_hint_read(rm_env *env, const char *folder)
+{
+    uint64_t sequence = 0;
+    rowmill_error ignored;
+    rm_file file;
+
+    if (rm_file_open(env, rm_path_of("%s/hint", folder).text, RM_OPEN_READ, &file, &ignored) !=
+        ROWMILL_OK)
+        return 0;
+    if (rm_file_read(&file, 0, &sequence, sizeof sequence, &ignored) != ROWMILL_OK)
+        sequence = 0;
+    rm_file_close(&file);
+    return sequence;
+}
+
+void rm_hint_write(rm_env *env, const char *folder, uint64_t sequence)
+{
+    rowmill_error ignored;
+    rm_file file;
+
+    if (rm_file_open(env, rm_path_of("%s/hint", folder).text, RM_OPEN_OVERWRITE, &file, &ignored) !=
+        ROWMILL_OK)
+        return;
+    rm_file_append(&file, rm_bytes((const char *)&sequence, sizeof sequence), &ignored);
+    rm_file_close(&file);
+}

@@ -1,0 +1,58 @@
+/* The commit log: numbered records, each of which appears whole or not at all. A checkpoint lists
+ * the whole table; the records after it list what they add. docs/file-format.md gives the bytes. */
+#ifndef RM_STORE_LOG_H
+#define RM_STORE_LOG_H
+
+#include "store/layout.h"
+#include "store/segment.h"
+
+#define RM_LOG_MAGIC "RMLOG\n"
+
+/* What a record says of itself and of the table after it. */
+typedef struct rm_position {
+    uint64_t table_id;   /* tells a table from a dropped one of the same name */
+    uint64_t sequence;   /* of the record; compaction adds records but no commits */
+    uint64_t checkpoint; /* the sequence that the record builds on, or its own */
+    uint64_t commit;
+    int64_t time;         /* of the commit; it never falls */
+    uint64_t next_row;    /* the key of the next record that is imported without one */
+    uint64_t last_delete; /* the latest commit that deleted anything */
+    /* Deletes up to this commit may have been applied and forgotten, or undone by a rollback. */
+    uint64_t settled;
+} rm_position;
+
+/* A zeroed record is empty. */
+typedef struct rm_record {
+    rm_position position;
+    char operation[256]; /* for people, such as "import users.csv" */
+    uint64_t writes;
+    rm_layout *layout; /* in a checkpoint, and where it changed */
+    rm_run **runs;     /* oldest first; from malloc */
+    size_t run_count;
+} rm_record;
+
+rm_path rm_record_path(const char *folder, uint64_t sequence);
+rm_path rm_lock_path(const char *folder, uint64_t writer);
+/* Creates a new file, and its folder if that is missing. */
+rowmill_status rm_create_in_folder(rm_env *env, const char *path, rm_file *file,
+                                   rowmill_error *err);
+
+/* ROWMILL_NOT_FOUND if there is no such record. Free *out even after a failure. */
+rowmill_status rm_record_read(rm_env *env, const char *folder, uint64_t sequence, rm_record *out,
+                              rowmill_error *err);
+void rm_record_free(rm_record *record);
+void rm_put_record(rm_buffer *out, const rm_record *record);
+
+/* The sequences of the records in a listing of the folder, rising. */
+rowmill_status rm_log_sequences(const rm_listing *listing, rm_arena *arena, uint64_t **sequences,
+                                size_t *count, rowmill_error *err);
+/* The same, from the folder itself. A missing one has none. */
+rowmill_status rm_log_list(rm_env *env, const char *folder, rm_arena *arena, uint64_t **sequences,
+                           size_t *count, rowmill_error *err);
+
+/* The hint names a recent checkpoint, to spare readers a listing. It may be stale, damaged or
+ * missing (0), so neither function can fail. */
+uint64_t rm_hint_read(rm_env *env, const char *folder);
+void rm_hint_write(rm_env *env, const char *folder, uint64_t sequence);
+
+#endif

@@ -1,0 +1,341 @@
+/* Steps in general: merge the layers, hide what cannot be seen, and fold to the newest values. */
+#include "store/reader_state.h"
+
+#include "data/sort.h"
+
+static rowmill_status load_rows(rm_reader *reader, rm_run_cursor *cursor, uint32_t first,
+                                uint32_t count, uint32_t place, rm_vector *out, rowmill_error *err)
+{
+    const rm_track *track = &reader->tracks[place];
+    rm_arena *arena = &reader->step;
+    rm_vector stamps;
+
+    if (place == RM_KEYS)
+        return rm_cursor_keys(cursor, first, count, true, arena, out, err);
+    if (place < RM_MARKER)
+        return rm_cursor_column(cursor, place, RM_TYPE_LONG, first, count, arena, out, err);
+    if (track->aspect != RM_CELL_STAMP)
+        return rm_cursor_column(cursor, track->id, track->type, first, count, arena, out, err);
+    RM_TRY(rm_cursor_column(cursor, track->id, RM_TYPE_NULL, first, count, arena, out, err));
+    RM_TRY(rm_cursor_column(cursor, RM_STAMPS, RM_TYPE_LONG, first, count, arena, &stamps, err));
+    stamps.states = out->states;
+    *out = stamps;
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_load_column(rm_reader *reader, const rm_layer *layer, uint32_t place,
+                              rm_vector *out, rowmill_error *err)
+{
+    rm_vector *singles;
+
+    if (!layer->rows)
+        return load_rows(reader, layer->cursor, layer->first, layer->count, place, out, err);
+    RM_NEW(singles, &reader->step, layer->picked);
+    for (uint32_t i = 0; i < layer->picked; i++)
+        RM_TRY(load_rows(reader, layer->cursor, layer->rows[i], 1, place, &singles[i], err));
+    return rm_vector_concat(singles, layer->picked, &reader->step, out, err);
+}
+
+rowmill_status rm_keep_rows(rm_batch *batch, const uint32_t *rows, uint32_t count, rm_arena *arena,
+                            rowmill_error *err)
+{
+    for (uint32_t c = 0; c < batch->width; c++)
+        if (batch->columns[c].count)
+            RM_TRY(rm_vector_take(&batch->columns[c], rows, count, arena, &batch->columns[c], err));
+    batch->count = count;
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_drop_empty_rows(rm_reader *reader, bool evident, rm_batch *batch,
+                                  rowmill_error *err)
+{
+    const rm_request *request = reader->request;
+    const bool existence = request->rows == RM_ROWS_THAT_EXIST;
+    const uint8_t least_empty = request->shape == RM_WRITES ? RM_ABSENT : RM_NULL;
+    const uint32_t count = batch->count, first = existence ? RM_MARKER : RM_FIRST_CELL;
+    uint32_t *rows, kept = 0;
+    uint8_t *best;
+
+    if (request->rows == RM_ROWS_ANYHOW || (existence && evident) || count == 0)
+        return ROWMILL_OK;
+    for (uint32_t c = first; c < batch->width; c++)
+        if (!batch->columns[c].states)
+            return ROWMILL_OK;
+    RM_NEW(best, &reader->step, count);
+    RM_NEW(rows, &reader->step, count);
+    memset(best, RM_ABSENT, count);
+    for (uint32_t c = first; c < batch->width; c++) {
+        const uint8_t *states = batch->columns[c].states;
+        for (uint32_t row = 0; row < count; row++)
+            best[row] = RM_MIN(best[row], states[row]);
+    }
+    for (uint32_t row = 0; row < count; row++) {
+        rows[kept] = row;
+        kept += best[row] < least_empty;
+    }
+    return kept == count ? ROWMILL_OK : rm_keep_rows(batch, rows, kept, &reader->step, err);
+}
+
+/* One step's work in progress. */
+typedef struct merging {
+    rm_reader *reader;
+    rm_layer *layers;
+    size_t layer_count;
+    bool hiding;  /* the rules of visibility have to be applied */
+    bool evident; /* every entity in the layers exists */
+    rm_batch all; /* the layers, end to end */
+    uint32_t *order;
+    uint32_t count; /* of `order` */
+    uint8_t *steps;
+    uint32_t *entity_lengths;
+} merging;
+
+static rowmill_status load_all(merging *self, uint32_t place, rowmill_error *err)
+{
+    rm_vector *parts, *out = &self->all.columns[place];
+
+    if (self->layer_count == 1)
+        return rm_load_column(self->reader, self->layers, place, out, err);
+    RM_NEW(parts, &self->reader->step, self->layer_count);
+    for (size_t l = 0; l < self->layer_count; l++)
+        RM_TRY(rm_load_column(self->reader, &self->layers[l], place, &parts[l], err));
+    return rm_vector_concat(parts, self->layer_count, &self->reader->step, out, err);
+}
+
+static rowmill_status load_layers(merging *self, rowmill_error *err)
+{
+    rm_reader *reader = self->reader;
+    const rm_request *request = reader->request;
+    const rm_layer *only = self->layer_count == 1 && !self->layers->rows ? self->layers : NULL;
+    const bool ages = !only || self->hiding;
+
+    self->all.width = reader->width;
+    RM_NEW_ZERO(self->all.columns, &reader->step, reader->width);
+    if (only && !self->hiding && !request->with_keys && request->rows != RM_ROWS_ANYHOW)
+        RM_TRY(rm_cursor_keys(only->cursor, only->first, only->count, false, &reader->step,
+                              &self->all.columns[RM_KEYS], err));
+    else
+        RM_TRY(load_all(self, RM_KEYS, err));
+    self->count = self->all.count = self->all.columns[RM_KEYS].count;
+    for (uint32_t c = RM_TIMES; c < reader->width; c++)
+        if (c < RM_MARKER ? ages : self->hiding || !self->evident || reader->tracks[c].requested)
+            RM_TRY(load_all(self, c, err));
+    return ROWMILL_OK;
+}
+
+/* Rows after the last one of a layer that continues must wait for that run's next block. */
+static void stop_at_continuation(merging *self)
+{
+    for (size_t l = 0, end = 0; l < self->layer_count; l++) {
+        end += self->layers[l].count;
+        for (uint32_t at = 0; self->layers[l].continues && at < self->count; at++)
+            if (self->order[at] == end - 1)
+                self->count = at + 1;
+    }
+    for (size_t l = 0, first = 0; l < self->layer_count; l++) {
+        const uint32_t all = self->layers[l].count;
+        for (uint32_t at = self->count; at < self->all.count; at++)
+            self->layers[l].count -= self->order[at] - first < all;
+        first += all;
+    }
+}
+
+static rowmill_status put_in_order(merging *self, rowmill_error *err)
+{
+    uint32_t *lengths;
+
+    if (self->layer_count == 1) {
+        RM_NEW(self->order, &self->reader->step, self->count);
+        for (uint32_t row = 0; row < self->count; row++)
+            self->order[row] = row;
+        return ROWMILL_OK;
+    }
+    RM_NEW(lengths, &self->reader->step, self->layer_count);
+    for (size_t l = 0; l < self->layer_count; l++)
+        lengths[l] = self->layers[l].rows ? self->layers[l].picked : self->layers[l].count;
+    RM_TRY(rm_merge_rows(self->all.columns, 2, lengths, self->layer_count, &self->reader->step,
+                         &self->order, err));
+    if (self->reader->continues)
+        stop_at_continuation(self);
+    return ROWMILL_OK;
+}
+
+static rowmill_status find_steps(merging *self, rowmill_error *err)
+{
+    rm_reader *reader = self->reader;
+    const rm_vector keys = self->all.columns[RM_KEYS];
+    rowmill_bytes before = rm_buffer_bytes(&reader->last_key);
+    uint8_t *steps;
+
+    RM_NEW(steps, &reader->step, self->count);
+    self->steps = steps;
+    if (self->layer_count == 1 && !reader->has_maps) {
+        steps[0] = reader->tracking && rm_equal(before, rm_vector_text(&keys, 0)) ? RM_SAME_KEY
+                                                                                  : RM_NEW_ENTITY;
+        for (uint32_t row = 1; row < self->count; row++)
+            steps[row] =
+                !keys.codes || keys.codes[row] != keys.codes[row - 1] ? RM_NEW_ENTITY : RM_SAME_KEY;
+        return ROWMILL_OK;
+    }
+    if (reader->has_maps)
+        RM_NEW(self->entity_lengths, &reader->step, self->count);
+    for (uint32_t row = 0; row < self->count; row++) {
+        const rowmill_bytes key = rm_vector_text(&keys, self->order[row]);
+        const size_t shared = rm_shared_prefix(before, key);
+
+        steps[row] = shared == key.size && shared == before.size ? RM_SAME_KEY : RM_NEW_ENTITY;
+        if (reader->has_maps) {
+            const size_t length = rm_entity_length(reader->layout, key);
+            self->entity_lengths[row] = (uint32_t)length;
+            if (steps[row] && shared >= length && key.size > length &&
+                (before.size == length || before.data[length] == 0))
+                steps[row] = RM_NEW_KEY;
+        }
+        before = key;
+    }
+    if (!reader->tracking)
+        steps[0] = RM_NEW_ENTITY;
+    return ROWMILL_OK;
+}
+
+/* Makes a row of each entity, from the first state in each column that is not absent. */
+static rowmill_status fold(merging *self, rm_batch *out, rowmill_error *err)
+{
+    rm_arena *arena = &self->reader->step;
+    const uint32_t *order = self->order;
+    uint32_t *starts, *firsts, *picks, count = 1;
+
+    RM_NEW(starts, arena, self->count + 1);
+    starts[0] = 0;
+    for (uint32_t row = 1; row < self->count; row++) {
+        starts[count] = row;
+        count += self->steps[row] == RM_NEW_ENTITY;
+    }
+    starts[count] = self->count;
+    RM_NEW(firsts, arena, count);
+    RM_NEW(picks, arena, count);
+    for (uint32_t e = 0; e < count; e++)
+        firsts[e] = order[starts[e]];
+    *out = (rm_batch){.count = count, .width = self->all.width};
+    RM_NEW_ZERO(out->columns, arena, out->width);
+    for (uint32_t c = 0; c < out->width; c++) {
+        const rm_vector *column = &self->all.columns[c];
+        if (column->count == 0 || c == RM_TIMES || c == RM_STAMPS)
+            continue;
+        for (uint32_t e = 0; column->states && e < count; e++) {
+            uint32_t at = starts[e];
+            while (at + 1 < starts[e + 1] && column->states[order[at]] == RM_ABSENT)
+                at++;
+            picks[e] = order[at];
+        }
+        RM_TRY(rm_vector_take(column, column->states ? picks : firsts, count, arena,
+                              &out->columns[c], err));
+    }
+    if (self->entity_lengths) {
+        rm_vector *keys = &out->columns[RM_KEYS];
+        RM_TRY(rm_vector_flatten(keys, arena, keys, err));
+        for (uint32_t e = 0; e < count; e++)
+            keys->ends[e] = keys->begins[e] + self->entity_lengths[starts[e]];
+    }
+    return ROWMILL_OK;
+}
+
+/* Puts the row that was carried over in front, or joins it with the first if that is its entity. */
+static rowmill_status take_up_carried(rm_reader *reader, bool same_entity, rm_batch *batch,
+                                      rowmill_error *err)
+{
+    const uint32_t count = batch->count + !same_entity;
+    uint32_t *rows;
+
+    RM_NEW(rows, &reader->step, count);
+    for (uint32_t row = 0; row < count; row++)
+        rows[row] = row + same_entity;
+    for (uint32_t c = 0; c < batch->width; c++) {
+        const rm_vector both[] = {reader->carried.columns[c], batch->columns[c]};
+        if (both[1].count == 0)
+            continue;
+        rows[0] = same_entity && rm_vector_state(&both[0], 0) == RM_ABSENT;
+        RM_TRY(rm_vector_concat(both, 2, &reader->step, &batch->columns[c], err));
+        RM_TRY(rm_vector_take(&batch->columns[c], rows, count, &reader->step, &batch->columns[c],
+                              err));
+    }
+    batch->count = count;
+    reader->carried.count = 0;
+    return ROWMILL_OK;
+}
+
+static rowmill_status carry_last(rm_reader *reader, rm_batch *batch, rowmill_error *err)
+{
+    const rm_arena spare = reader->carrying[1];
+    rm_arena *arena = &reader->carrying[0];
+
+    reader->carrying[1] = *arena;
+    *arena = spare;
+    rm_arena_reset(arena);
+    reader->carried = (rm_batch){.count = 1, .width = batch->width};
+    RM_NEW_ZERO(reader->carried.columns, arena, batch->width);
+    batch->count--;
+    for (uint32_t c = 0; c < batch->width; c++) {
+        if (batch->columns[c].count == 0)
+            continue;
+        const rm_vector last = rm_vector_slice(&batch->columns[c], batch->count, 1);
+        RM_TRY(rm_vector_concat(&last, 1, arena, &reader->carried.columns[c], err));
+        batch->columns[c].count--;
+    }
+    return ROWMILL_OK;
+}
+
+static rowmill_status hide(merging *self, rowmill_error *err)
+{
+    rm_reader *reader = self->reader;
+
+    if (self->layer_count > 1) {
+        RM_TRY(rm_keep_rows(&self->all, self->order, self->count, &reader->step, err));
+        for (uint32_t row = 0; row < self->count; row++)
+            self->order[row] = row;
+    }
+    RM_TRY(rm_hide_cells(reader->request, reader->tracks, self->steps, self->entity_lengths,
+                         &self->all, &reader->step, err));
+    if (!(reader->tracking = reader->continues))
+        return ROWMILL_OK;
+    const rowmill_bytes last = rm_vector_text(&self->all.columns[RM_KEYS], self->count - 1);
+    reader->last_key.size = 0;
+    rm_put_bytes(&reader->last_key, last);
+    /* Older versions of a key that has all it needs are never read. */
+    if (!reader->has_maps && !reader->request->keep_deletes &&
+        rm_tracks_satisfied(reader->tracks, reader->width)) {
+        const rm_batch carried = reader->carried;
+        RM_TRY(rm_reader_skip_entity(reader, last, err));
+        reader->carried = carried;
+    }
+    return rm_buffer_check(&reader->last_key, err);
+}
+
+rowmill_status rm_step_by_merging(rm_reader *reader, rm_layer *layers, size_t count, rm_batch *out,
+                                  rowmill_error *err)
+{
+    const bool newest = reader->request->shape == RM_NEWEST_VALUES;
+    merging self = {.reader = reader, .layers = layers, .layer_count = count, .evident = true};
+
+    self.hiding = !newest || reader->has_conditions || reader->has_maps || reader->continued ||
+                  reader->continues;
+    for (size_t l = 0; l < count; l++) {
+        self.hiding |= layers[l].cursor->block->has_deletes;
+        self.evident &= reader->request->rows != RM_ROWS_THAT_EXIST ||
+                        rm_block_is_evident(reader, layers[l].cursor->block);
+    }
+    self.evident &= !self.hiding;
+    RM_TRY(load_layers(&self, err));
+    RM_TRY(put_in_order(&self, err));
+    RM_TRY(find_steps(&self, err));
+    if (self.hiding)
+        RM_TRY(hide(&self, err));
+    *out = self.all;
+    if (newest)
+        RM_TRY(fold(&self, out, err));
+    if (reader->carried.count)
+        RM_TRY(take_up_carried(reader, self.steps[0] != RM_NEW_ENTITY, out, err));
+    if (newest && reader->continues)
+        RM_TRY(carry_last(reader, out, err));
+    return rm_drop_empty_rows(reader, self.evident, out, err);
+}

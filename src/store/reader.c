@@ -1,0 +1,265 @@
+/* Moves a reader's cursors, and picks the layers of each step. */
+#include "store/reader_state.h"
+
+static rowmill_status set_up(rm_reader *reader, const rm_table *table, const rm_snapshot *snapshot,
+                             rowmill_error *err)
+{
+    const rm_request *request = reader->request;
+
+    RM_TRY(rm_plan_tracks(reader->layout, request, &reader->arena, &reader->tracks, &reader->width,
+                          err));
+    reader->has_maps = rm_layout_has_maps(reader->layout);
+    reader->has_conditions = request->min_time || request->end_time;
+    for (uint32_t c = RM_MARKER; c < reader->width; c++) {
+        const rm_track *track = &reader->tracks[c];
+        reader->has_conditions |= track->oldest_alive || track->qualifier.data;
+        reader->has_limits |= track->most_kept != RM_UNLIMITED || track->most_shown != RM_UNLIMITED;
+    }
+    RM_NEW(reader->layers, &reader->arena, snapshot->run_count);
+    RM_NEW(reader->cursors, &reader->arena, snapshot->run_count);
+    for (; reader->cursor_count < snapshot->run_count; reader->cursor_count++)
+        reader->cursors[reader->cursor_count] =
+            (rm_run_cursor){.run = snapshot->runs[reader->cursor_count],
+                            .file = {.env = table->runtime->env, .folder = table->folder.text},
+                            .cache = reader->cache};
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_reader_open(const rm_table *table, const rm_snapshot *snapshot,
+                              const rm_request *request, rm_chunk_cache *cache, rm_reader **out,
+                              rowmill_error *err)
+{
+    rm_arena arena = {0};
+
+    RM_NEW(*out, &arena, 1);
+    **out =
+        (rm_reader){.arena = arena, .layout = snapshot->layout, .request = request, .cache = cache};
+    const rowmill_status status = set_up(*out, table, snapshot, err);
+    if (status != ROWMILL_OK) {
+        rm_reader_close(*out);
+        *out = NULL;
+    }
+    return status;
+}
+
+void rm_reader_close(rm_reader *reader)
+{
+    if (!reader)
+        return;
+    for (size_t i = 0; i < reader->cursor_count; i++)
+        rm_cursor_free(&reader->cursors[i]);
+    for (uint32_t c = 0; c < reader->width; c++)
+        rm_buffer_free(&reader->tracks[c].family_deletes);
+    rm_buffer_free(&reader->start);
+    rm_buffer_free(&reader->limit);
+    rm_buffer_free(&reader->cut);
+    rm_buffer_free(&reader->last_key);
+    rm_arena_free(&reader->step);
+    rm_arena_free(&reader->carrying[0]);
+    rm_arena_free(&reader->carrying[1]);
+    rm_arena_free(&reader->arena);
+}
+
+/* A key followed by byte 0 comes straight after that key; by byte 1, after all of its entity. */
+static rowmill_status set_key(rm_buffer *buffer, rowmill_bytes key, int suffix, rowmill_error *err)
+{
+    buffer->size = 0;
+    rm_put_bytes(buffer, key);
+    if (suffix >= 0)
+        rm_put_byte(buffer, (unsigned)suffix);
+    return rm_buffer_check(buffer, err);
+}
+
+static void restart(rm_reader *reader)
+{
+    reader->must_position = true;
+    reader->continues = reader->tracking = false;
+    reader->carried.count = reader->second.count = 0;
+}
+
+rowmill_status rm_reader_seek(rm_reader *reader, rowmill_bytes start, rowmill_bytes limit,
+                              rowmill_error *err)
+{
+    restart(reader);
+    RM_TRY(set_key(&reader->start, start, -1, err));
+    return set_key(&reader->limit, limit, -1, err);
+}
+
+rowmill_status rm_reader_seek_entity(rm_reader *reader, rowmill_bytes entity, rowmill_error *err)
+{
+    restart(reader);
+    RM_TRY(set_key(&reader->start, entity, -1, err));
+    return set_key(&reader->limit, entity, 1, err);
+}
+
+rowmill_status rm_reader_skip_entity(rm_reader *reader, rowmill_bytes entity, rowmill_error *err)
+{
+    restart(reader);
+    return set_key(&reader->start, entity, 1, err);
+}
+
+bool rm_reader_continues(const rm_reader *reader)
+{
+    return reader->continues;
+}
+
+rowmill_status rm_reader_block_keys(rm_reader *reader, rm_block_keys *out, rowmill_error *err)
+{
+    *out = (rm_block_keys){.block = reader->aligned ? reader->aligned->block : NULL};
+    return reader->aligned ? rm_cursor_stored_keys(reader->aligned, &out->stored, err) : ROWMILL_OK;
+}
+
+static bool is_relevant(const rm_reader *reader, const rm_block *block)
+{
+    /* Older writes can neither hide nor displace newer ones. */
+    if (block->most_time < reader->request->min_time)
+        return false;
+    if (block->has_deletes || reader->request->rows == RM_ROWS_THAT_EXIST)
+        return true;
+    for (uint32_t c = RM_FIRST_CELL; c < reader->width; c++)
+        if (rm_block_chunk(block, reader->tracks[c].id))
+            return true;
+    return false;
+}
+
+static rowmill_status settle(rm_reader *reader, rm_run_cursor *cursor, rowmill_error *err)
+{
+    while (cursor->block && (cursor->row == cursor->block->rows ||
+                             (cursor->row == 0 && !is_relevant(reader, cursor->block))))
+        RM_TRY(rm_cursor_next_block(cursor, rm_buffer_bytes(&reader->limit), err));
+    return ROWMILL_OK;
+}
+
+static rowmill_status position(rm_reader *reader, rowmill_error *err)
+{
+    const rowmill_bytes start = rm_buffer_bytes(&reader->start),
+                        limit = rm_buffer_bytes(&reader->limit);
+
+    for (size_t i = 0; i < reader->cursor_count; i++) {
+        rm_run_cursor *cursor = &reader->cursors[i];
+        /* Another reader may have emptied the cache. */
+        if (reader->cache)
+            rm_cursor_reset(cursor, cursor->run);
+        RM_TRY(rm_cursor_find_block(cursor, start, limit, err));
+        RM_TRY(settle(reader, cursor, err));
+        if (cursor->block)
+            RM_TRY(rm_cursor_find_rows(cursor, &start, 1, &reader->step, &cursor->row, err));
+    }
+    reader->must_position = false;
+    return ROWMILL_OK;
+}
+
+static rowmill_bytes entity_of(const rm_reader *reader, rowmill_bytes key)
+{
+    return reader->has_maps ? rm_bytes(key.data, rm_entity_length(reader->layout, key)) : key;
+}
+
+/* Whether the entity fills the end of the cursor's block and goes on in the next. */
+static bool runs_on(const rm_reader *reader, const rm_run_cursor *cursor, rowmill_bytes entity)
+{
+    rowmill_bytes next;
+
+    return rm_cursor_following_key(cursor, &next) && rm_equal(entity_of(reader, next), entity) &&
+           (!reader->limit.size || rm_compare(next, rm_buffer_bytes(&reader->limit)) < 0);
+}
+
+/* A step goes as far as the block that ends first. Sets *cut to the key before which it stops, or
+ * leaves its data NULL at the end; *last says that this is the limit. */
+static rowmill_status find_cut(rm_reader *reader, rowmill_bytes *cut, bool *last,
+                               rowmill_error *err)
+{
+    const rm_block *shortest = NULL;
+
+    *cut = rm_bytes(NULL, 0);
+    for (size_t i = 0; i < reader->cursor_count; i++) {
+        rm_run_cursor *cursor = &reader->cursors[i];
+        RM_TRY(settle(reader, cursor, err));
+        if (cursor->block &&
+            (!shortest || rm_compare(cursor->block->last_key, shortest->last_key) < 0))
+            shortest = cursor->block;
+    }
+    if (!shortest)
+        return ROWMILL_OK;
+    *cut = rm_buffer_bytes(&reader->limit);
+    if ((*last = cut->size && rm_compare(shortest->last_key, *cut) >= 0))
+        return ROWMILL_OK;
+    const rowmill_bytes entity = entity_of(reader, shortest->last_key);
+    for (size_t i = 0; i < reader->cursor_count; i++)
+        reader->continues |=
+            reader->cursors[i].block && runs_on(reader, &reader->cursors[i], entity);
+    RM_TRY(set_key(&reader->cut, reader->continues ? shortest->last_key : entity,
+                   !reader->continues, err));
+    if (!cut->size || rm_compare(rm_buffer_bytes(&reader->cut), *cut) < 0)
+        *cut = rm_buffer_bytes(&reader->cut);
+    return ROWMILL_OK;
+}
+
+static rowmill_status pick_layers(rm_reader *reader, rowmill_bytes cut, rowmill_error *err)
+{
+    reader->layer_count = 0;
+    for (size_t i = 0; i < reader->cursor_count; i++) {
+        rm_run_cursor *cursor = &reader->cursors[i];
+        rowmill_bytes next;
+        uint32_t end;
+
+        if (!cursor->block)
+            continue;
+        RM_TRY(rm_cursor_find_rows(cursor, &cut, 1, &reader->step, &end, err));
+        if (end <= cursor->row)
+            continue;
+        const bool continues = reader->continues && end == cursor->block->rows &&
+                               rm_cursor_following_key(cursor, &next) && rm_compare(next, cut) < 0;
+        reader->layers[reader->layer_count++] = (rm_layer){.cursor = cursor,
+                                                           .first = cursor->row,
+                                                           .count = end - cursor->row,
+                                                           .continues = continues};
+    }
+    return ROWMILL_OK;
+}
+
+static rowmill_status step(rm_reader *reader, rm_batch *out, bool *ended, rowmill_error *err)
+{
+    rowmill_bytes cut;
+    bool last = false;
+
+    rm_arena_reset(&reader->step);
+    *out = (rm_batch){0};
+    reader->aligned = NULL;
+    reader->continued = reader->continues;
+    reader->tracking &= reader->continued;
+    reader->continues = false;
+    if (reader->must_position)
+        RM_TRY(position(reader, err));
+    RM_TRY(find_cut(reader, &cut, &last, err));
+    reader->layer_count = 0;
+    if (cut.data)
+        RM_TRY(pick_layers(reader, cut, err));
+    if (reader->layer_count == 0) {
+        /* The blocks in which the entity seemed to go on held nothing of interest. */
+        *out = reader->carried;
+        reader->carried.count = 0;
+        if (out->count)
+            RM_TRY(rm_drop_empty_rows(reader, false, out, err));
+    } else {
+        RM_TRY(rm_step_directly(reader, out, err));
+        if (!out->columns)
+            RM_TRY(rm_step_by_merging(reader, reader->layers, reader->layer_count, out, err));
+    }
+    for (size_t i = 0; i < reader->layer_count; i++)
+        reader->layers[i].cursor->row += reader->layers[i].count;
+    for (size_t i = 0; last && i < reader->cursor_count; i++)
+        if (&reader->cursors[i] != reader->aligned)
+            reader->cursors[i].block = NULL;
+    *ended = !cut.data;
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_reader_next(rm_reader *reader, rm_batch *out, rowmill_error *err)
+{
+    *out = reader->second;
+    reader->second.count = 0;
+    for (bool ended = false; out->count == 0 && !ended;)
+        RM_TRY(step(reader, out, &ended, err));
+    out->width = RM_FIRST_CELL + reader->request->count;
+    return ROWMILL_OK;
+}

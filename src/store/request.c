@@ -1,0 +1,176 @@
+#include "store/request.h"
+
+#include "base/names.h"
+
+size_t rm_entity_length(const rm_layout *layout, rowmill_bytes key)
+{
+    return rm_key_length(rm_layout_stored_key(layout), key);
+}
+
+static bool answers_to(const rm_label *label, rowmill_bytes name, bool loosely)
+{
+    if (label->disabled)
+        return false;
+    for (uint32_t i = 0; i <= label->alias_count; i++) {
+        const rowmill_bytes own = rm_text(i ? label->aliases[i - 1] : label->name);
+        if (loosely ? rm_names_alike(own, name) : rm_equal(own, name))
+            return true;
+    }
+    return false;
+}
+
+rm_family *rm_find_family(const rm_layout *layout, rowmill_bytes name)
+{
+    for (uint32_t i = 0; i < layout->family_count; i++)
+        if (answers_to(&layout->families[i].label, name, false) &&
+            !rm_layout_group(layout, layout->families[i].group)->label.disabled)
+            return &layout->families[i];
+    return NULL;
+}
+
+ptrdiff_t rm_find_key_part(const rm_layout *layout, const char *name)
+{
+    const char *names[RM_KEY_PARTS_LIMIT];
+
+    for (uint32_t p = 0; p < layout->key.count; p++)
+        names[p] = layout->key.parts[p].name;
+    return rm_layout_hides_keys(layout) ? -1 : rm_names_find(names, layout->key.count, name);
+}
+
+static bool is_enabled(const rm_layout *layout, const rm_column *column)
+{
+    return !column->label.disabled && !rm_layout_family(layout, column->family)->label.disabled &&
+           !rm_column_group(layout, column)->label.disabled;
+}
+
+const char *rm_selection_name(const rm_layout *layout, const rm_selection *selection,
+                              rm_arena *arena)
+{
+    const char *family = rm_layout_family(layout, selection->column->family)->label.name;
+    const rowmill_bytes qualifier =
+        selection->qualifier.data ? selection->qualifier : rm_text(selection->column->label.name);
+
+    return rm_selects_family(selection)
+               ? family
+               : rm_arena_printf(arena, "%s:%.*s", family, (int)qualifier.size, qualifier.data);
+}
+
+/* Counts the columns of `family`, or of any, that answer to `name`; keeps the first two. */
+static size_t match(const rm_layout *layout, const rm_family *family, rowmill_bytes name,
+                    bool loosely, const rm_column *found[2])
+{
+    size_t count = 0;
+
+    for (uint32_t i = 0; i < layout->column_count && count < 2; i++) {
+        const rm_column *column = &layout->columns[i];
+        if ((!family || column->family == family->label.id) && !rm_column_is_map(column) &&
+            answers_to(&column->label, name, loosely) && is_enabled(layout, column))
+            found[count++] = column;
+    }
+    return count;
+}
+
+static rowmill_status no_such_column(const rm_layout *layout, const char *name, rowmill_error *err)
+{
+    const bool qualified = strchr(name, ':') != NULL;
+    rm_arena arena = {0};
+    const char **names =
+        rm_arena_alloc(&arena, (layout->column_count + layout->key.count) * sizeof *names);
+    size_t count = 0;
+
+    rm_error_set(err, ROWMILL_NOT_FOUND, "no column \"%s\"", rm_excerpt_of(rm_text(name)).text);
+    for (uint32_t i = 0; names && i < layout->column_count; i++) {
+        const rm_selection whole = {.column = &layout->columns[i]};
+        names[count] = qualified || rm_column_is_map(whole.column)
+                           ? rm_selection_name(layout, &whole, &arena)
+                           : whole.column->label.name;
+        count += names[count] && is_enabled(layout, whole.column);
+    }
+    for (uint32_t p = 0;
+         names && !qualified && !rm_layout_hides_keys(layout) && p < layout->key.count; p++)
+        names[count++] = layout->key.parts[p].name;
+    if (rm_find_key_part(layout, name) >= 0)
+        rm_error_append(err, ": that is part of the row key");
+    else
+        rm_suggest_among(names, count, name, err);
+    rm_arena_free(&arena);
+    return ROWMILL_NOT_FOUND;
+}
+
+static const rm_column *first_column(const rm_layout *layout, const rm_family *family)
+{
+    for (uint32_t i = 0; i < layout->column_count; i++)
+        if (layout->columns[i].family == family->label.id)
+            return &layout->columns[i];
+    return NULL;
+}
+
+rowmill_status rm_find_column(const rm_layout *layout, const char *name, rm_selection *out,
+                              rowmill_error *err)
+{
+    const char *colon = strchr(name, ':');
+    const rm_family *family =
+        colon ? rm_find_family(layout, rm_bytes(name, (size_t)(colon - name))) : NULL;
+    const rm_column *found[2];
+    size_t count = 0;
+
+    *out = (rm_selection){0};
+    if (family && family->is_map) {
+        *out =
+            (rm_selection){.column = first_column(layout, family), .qualifier = rm_text(colon + 1)};
+        return out->column ? ROWMILL_OK : no_such_column(layout, name, err);
+    }
+    for (int loosely = 0; loosely < 2 && count == 0; loosely++) {
+        if (family)
+            count = match(layout, family, rm_text(colon + 1), loosely, found);
+        /* A qualifier may itself hold a colon. */
+        if (count == 0)
+            count = match(layout, NULL, rm_text(name), loosely, found);
+    }
+    if (count == 0)
+        return no_such_column(layout, name, err);
+    if (count > 1)
+        return rm_fail(
+            err, ROWMILL_INVALID, "\"%s\" could be %s:%s or %s:%s; write the one you mean",
+            rm_excerpt_of(rm_text(name)).text,
+            rm_layout_family(layout, found[0]->family)->label.name, found[0]->label.name,
+            rm_layout_family(layout, found[1]->family)->label.name, found[1]->label.name);
+    out->column = found[0];
+    return ROWMILL_OK;
+}
+
+static rowmill_status add_once(rm_selection selection, uint32_t earlier, rm_arena *arena,
+                               rm_selection **selections, uint32_t *count, rowmill_error *err)
+{
+    for (uint32_t i = 0; i < earlier; i++) {
+        rm_selection *known = &(*selections)[i];
+        if (known->column == selection.column &&
+            (!known->qualifier.data ||
+             (selection.qualifier.data && rm_equal(known->qualifier, selection.qualifier))))
+            return ROWMILL_OK;
+        if (known->column == selection.column && !selection.qualifier.data)
+            return rm_fail(err, ROWMILL_INVALID,
+                           "a map family cannot be asked for together with one of its columns");
+    }
+    RM_PUSH(*selections, *count, arena, selection);
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_select(const rm_layout *layout, const char *name, rm_arena *arena,
+                         rm_selection **selections, uint32_t *count, rowmill_error *err)
+{
+    const rm_family *family = name ? rm_find_family(layout, rm_text(name)) : NULL;
+    const uint32_t earlier = *count;
+    rm_selection one;
+
+    if (name && !family) {
+        RM_TRY(rm_find_column(layout, name, &one, err));
+        return add_once(one, earlier, arena, selections, count, err);
+    }
+    for (uint32_t i = 0; i < layout->column_count; i++)
+        if ((!family || layout->columns[i].family == family->label.id) &&
+            is_enabled(layout, &layout->columns[i]))
+            RM_TRY(add_once((rm_selection){.column = &layout->columns[i]}, earlier, arena,
+                            selections, count, err));
+    return ROWMILL_OK;
+}

@@ -1,0 +1,182 @@
+#include "store/rows.h"
+
+#include <stdlib.h>
+
+/* Rows of a batch that belong to the current entity. */
+typedef struct stretch {
+    rm_batch batch;
+    uint32_t first, end;
+} stretch;
+
+struct rm_rows_reader {
+    const rm_table *table;
+    const rm_snapshot *snapshot;
+    rm_request request;
+    bool has_maps;
+    rm_reader *reader;
+    stretch row;
+    rowmill_bytes entity;
+    bool is_large; /* the entity goes on past the batch */
+
+    uint32_t selection;
+    stretch cells; /* that are left of the selection */
+    uint32_t place;
+    rm_request column_request;
+    rm_reader *column_reader; /* for a large entity */
+};
+
+rowmill_status rm_rows_open(const rm_table *table, const rm_snapshot *snapshot,
+                            const rm_request *request, rm_chunk_cache *cache, rm_rows_reader **out,
+                            rowmill_error *err)
+{
+    rm_rows_reader *rows;
+
+    RM_NEED(*out = rows = calloc(1, sizeof *rows));
+    *rows = (rm_rows_reader){.table = table,
+                             .snapshot = snapshot,
+                             .request = *request,
+                             .has_maps = rm_layout_has_maps(snapshot->layout)};
+    rows->request.shape = RM_WRITES;
+    rows->request.with_keys = rows->request.with_times = true;
+    const rowmill_status status =
+        rm_reader_open(table, snapshot, &rows->request, cache, &rows->reader, err);
+    if (status != ROWMILL_OK) {
+        free(rows);
+        *out = NULL;
+    }
+    return status;
+}
+
+void rm_rows_close(rm_rows_reader *rows)
+{
+    if (!rows)
+        return;
+    rm_reader_close(rows->reader);
+    rm_reader_close(rows->column_reader);
+    free(rows);
+}
+
+static void forget_row(rm_rows_reader *rows)
+{
+    rows->row = rows->cells = (stretch){0};
+    rows->is_large = false;
+}
+
+rowmill_status rm_rows_seek(rm_rows_reader *rows, rowmill_bytes start, rowmill_bytes limit,
+                            rowmill_error *err)
+{
+    forget_row(rows);
+    return rm_reader_seek(rows->reader, start, limit, err);
+}
+
+rowmill_status rm_rows_seek_entity(rm_rows_reader *rows, rowmill_bytes entity, rowmill_error *err)
+{
+    forget_row(rows);
+    return rm_reader_seek_entity(rows->reader, entity, err);
+}
+
+static bool belongs_to(rowmill_bytes key, rowmill_bytes entity)
+{
+    return key.size >= entity.size && rm_shared_prefix(key, entity) == entity.size &&
+           (key.size == entity.size || key.data[entity.size] == '\0');
+}
+
+static rowmill_status next_entity(rm_rows_reader *rows, rowmill_error *err)
+{
+    stretch *row = &rows->row;
+
+    if (rows->is_large) {
+        RM_TRY(rm_reader_skip_entity(rows->reader, rows->entity, err));
+        forget_row(rows);
+    }
+    if (row->end == row->batch.count) {
+        row->end = 0;
+        RM_TRY(rm_reader_next(rows->reader, &row->batch, err));
+    }
+    rows->entity = rm_bytes(NULL, 0);
+    if (row->batch.count == 0)
+        return ROWMILL_OK;
+    const rm_vector *keys = &row->batch.columns[RM_KEYS];
+    row->first = row->end++;
+    rows->entity = rm_vector_text(keys, row->first);
+    if (rows->has_maps)
+        rows->entity.size = rm_entity_length(rows->snapshot->layout, rows->entity);
+    while (row->end < row->batch.count && belongs_to(rm_vector_text(keys, row->end), rows->entity))
+        row->end++;
+    rows->is_large = row->end == row->batch.count && rm_reader_continues(rows->reader);
+    return ROWMILL_OK;
+}
+
+/* The reader also yields entities whose newest cells are all nulls. */
+static rowmill_status has_cells(rm_rows_reader *rows, bool *found, rowmill_error *err)
+{
+    const stretch *row = &rows->row;
+    rm_cell cell;
+
+    *found = false;
+    for (uint32_t r = row->first; rows->request.rows == RM_ROWS_THAT_EXIST && r < row->end; r++)
+        *found |= rm_vector_state(&row->batch.columns[RM_MARKER], r) == RM_PRESENT;
+    for (uint32_t s = 0; !*found && s < rows->request.count; s++) {
+        RM_TRY(rm_rows_column(rows, s, err));
+        RM_TRY(rm_rows_cell(rows, &cell, found, err));
+    }
+    /* It exists by a column that was not selected. */
+    *found |= rows->request.rows == RM_ROWS_THAT_EXIST &&
+              rows->request.count < rows->snapshot->layout->column_count;
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_rows_next(rm_rows_reader *rows, rowmill_bytes *entity, rowmill_error *err)
+{
+    for (bool found = false; !found;) {
+        RM_TRY(next_entity(rows, err));
+        if (!rows->entity.data)
+            break;
+        RM_TRY(has_cells(rows, &found, err));
+    }
+    *entity = rows->entity;
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_rows_column(rm_rows_reader *rows, uint32_t selection, rowmill_error *err)
+{
+    rows->selection = selection;
+    rows->cells = rows->row;
+    rows->place = RM_FIRST_CELL + selection;
+    if (!rows->is_large)
+        return ROWMILL_OK;
+    rm_reader_close(rows->column_reader);
+    rows->column_request = rows->request;
+    rows->column_request.rows = RM_ROWS_WITH_CELLS;
+    rows->column_request.selections += selection;
+    rows->column_request.count = 1;
+    rows->cells = (stretch){0};
+    rows->place = RM_FIRST_CELL;
+    RM_TRY(rm_reader_open(rows->table, rows->snapshot, &rows->column_request, NULL,
+                          &rows->column_reader, err));
+    return rm_reader_seek_entity(rows->column_reader, rows->entity, err);
+}
+
+rowmill_status rm_rows_cell(rm_rows_reader *rows, rm_cell *cell, bool *found, rowmill_error *err)
+{
+    const rm_state least_hidden =
+        rows->request.selections[rows->selection].max_versions > 1 ? RM_ABSENT : RM_NULL;
+    stretch *cells = &rows->cells;
+
+    for (*found = false; !*found; cells->first++) {
+        if (cells->first == cells->end && rows->is_large) {
+            RM_TRY(rm_reader_next(rows->column_reader, &cells->batch, err));
+            cells->first = 0;
+            cells->end = cells->batch.count;
+        }
+        if (cells->first == cells->end)
+            return ROWMILL_OK;
+        *found = rm_vector_state(&cells->batch.columns[rows->place], cells->first) < least_hidden;
+    }
+    const rm_vector *columns = cells->batch.columns;
+    const uint32_t row = cells->first - 1;
+    const rowmill_bytes key = rm_vector_text(&columns[RM_KEYS], row);
+    *cell = (rm_cell){rm_bytes_from(key, RM_MIN(rows->entity.size + 1, key.size)),
+                      columns[RM_TIMES].integers[row], rm_vector_value(&columns[rows->place], row)};
+    return ROWMILL_OK;
+}

@@ -1,0 +1,307 @@
+#include "store/run_writer.h"
+
+#include "base/hash.h"
+#include "store/block_encoder.h"
+#include "store/log.h"
+
+#include <stdlib.h>
+
+/* A run of one segment no larger than this travels in the log, and needs no file of its own. */
+#define LARGEST_INLINE (128 * RM_KIB)
+#define LARGEST_SEGMENT (256 * RM_MIB)
+#define WRITE_SIZE (256 * RM_KIB)
+/* Finished files wait here, while the disk catches up, before they are synced. */
+#define WAITING_FILES 8
+
+typedef struct worker_state {
+    rm_block_encoder encoder;
+    rm_file file;
+    uint32_t number;
+    rm_run *part; /* the segments since the last part ended */
+    rm_arena gathering;
+    rm_batch *gathered;
+    size_t gathered_count, gathered_rows, gathered_size;
+} worker_state;
+
+struct rm_run_writer {
+    rm_arena arena;
+    rm_env *env;
+    const char *folder;
+    rm_run **parts;
+    size_t part_count;
+    worker_state *workers;
+    unsigned worker_count;
+
+    pthread_mutex_t mutex; /* for the fields below */
+    uint64_t id;
+    rm_file lock; /* held from the first file on */
+    uint32_t files;
+    rm_file waiting[WAITING_FILES];
+    size_t waited;
+};
+
+static int compare_ids(const void *a, const void *b)
+{
+    const uint32_t x = ((const rm_stored_column *)a)->id, y = ((const rm_stored_column *)b)->id;
+    return (x > y) - (x < y);
+}
+
+static rowmill_status set_up(rm_run_writer *self, const rm_layout *layout, const uint32_t *ids,
+                             uint32_t width, unsigned workers, rowmill_error *err)
+{
+    rm_stored_column *columns;
+
+    RM_NEED(self->folder = rm_arena_copy(&self->arena, rm_text(self->folder)));
+    RM_NEW_ZERO(self->parts, &self->arena, self->part_count);
+    RM_NEW_ZERO(self->workers, &self->arena, workers);
+    RM_NEW(columns, &self->arena, width);
+    for (uint32_t c = 0; c < width; c++) {
+        columns[c] = (rm_stored_column){c, c, RM_COMPRESS_NONE};
+        if (c < RM_FIRST_CELL)
+            continue;
+        columns[c].id = ids[c - RM_FIRST_CELL];
+        const rm_codec codec =
+            rm_column_group(layout, rm_layout_column(layout, columns[c].id))->codec;
+        if (codec != RM_CODEC_NONE)
+            columns[c].compression = codec == RM_CODEC_GZIP ? RM_COMPRESS_ZSTD : RM_COMPRESS_LZ4;
+    }
+    qsort(columns, width, sizeof *columns, compare_ids);
+    for (; self->worker_count < workers; self->worker_count++)
+        self->workers[self->worker_count].encoder =
+            (rm_block_encoder){.columns = columns, .width = width};
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_run_writer_open(rm_env *env, const char *folder, const rm_layout *layout,
+                                  const uint32_t *ids, uint32_t id_count, size_t parts,
+                                  unsigned workers, rm_run_writer **out, rowmill_error *err)
+{
+    rm_arena arena = {0};
+    rm_run_writer *self;
+
+    *out = NULL;
+    RM_NEW(self, &arena, 1);
+    *self = (rm_run_writer){.arena = arena, .env = env, .folder = folder, .part_count = parts};
+    pthread_mutex_init(&self->mutex, NULL);
+    const rowmill_status status = set_up(self, layout, ids, RM_FIRST_CELL + id_count, workers, err);
+    if (status == ROWMILL_OK)
+        *out = self;
+    else
+        rm_arena_free(&self->arena);
+    return status;
+}
+
+/* The lock file tells clean-up that the segments with its id belong to a writer that is alive. */
+static rowmill_status take_lock(rm_run_writer *self, rowmill_error *err)
+{
+    rowmill_status status = ROWMILL_NOT_FOUND;
+
+    /* A clean-up may take the file, or a failed import the folder, before it is locked. */
+    for (int tries = 0; tries < 100 && (status == ROWMILL_NOT_FOUND || status == ROWMILL_CONFLICT);
+         tries++) {
+        self->id = rm_random_id();
+        status = rm_create_in_folder(self->env, rm_lock_path(self->folder, self->id).text,
+                                     &self->lock, err);
+        if (status == ROWMILL_OK)
+            status = rm_file_lock(&self->lock, RM_LOCK_EXCLUSIVE, err);
+        if (status != ROWMILL_OK)
+            rm_file_close(&self->lock);
+    }
+    return status;
+}
+
+static rowmill_status write_out(rm_run_writer *self, worker_state *worker, rowmill_error *err)
+{
+    rm_buffer *out = &worker->encoder.out;
+
+    if (!worker->file.env) {
+        pthread_mutex_lock(&self->mutex);
+        const rowmill_status status = self->lock.env ? ROWMILL_OK : take_lock(self, err);
+        worker->number = self->files++;
+        pthread_mutex_unlock(&self->mutex);
+        RM_TRY(status);
+        RM_TRY(rm_file_open(self->env, rm_segment_path(self->folder, self->id, worker->number).text,
+                            RM_OPEN_CREATE, &worker->file, err));
+    }
+    RM_TRY(rm_file_append(&worker->file, rm_buffer_bytes(out), err));
+    out->size = 0;
+    return ROWMILL_OK;
+}
+
+static rowmill_status sync_and_close(rm_file *file, rowmill_error *err)
+{
+    const rowmill_status status = file->env ? rm_file_sync(file, err) : ROWMILL_OK;
+
+    rm_file_close(file);
+    return status;
+}
+
+static rowmill_status retire(rm_run_writer *self, rm_file *file, rowmill_error *err)
+{
+    RM_TRY(rm_file_start_sync(file, err));
+    pthread_mutex_lock(&self->mutex);
+    rm_file *place = &self->waiting[self->waited++ % WAITING_FILES];
+    rm_file oldest = *place;
+    *place = *file;
+    pthread_mutex_unlock(&self->mutex);
+    *file = (rm_file){0};
+    return sync_and_close(&oldest, err);
+}
+
+static rowmill_status end_segment(rm_run_writer *self, worker_state *worker, rowmill_error *err)
+{
+    rm_buffer *out = &worker->encoder.out;
+    rm_segment segment = {0};
+
+    if (worker->encoder.block_count == 0)
+        return ROWMILL_OK;
+    RM_TRY(rm_encode_footer(&worker->encoder, &segment, err));
+    segment.size = worker->file.written + out->size;
+    if (self->part_count == 1 && !worker->part && segment.size <= LARGEST_INLINE) {
+        segment.contents = rm_buffer_bytes(out);
+        out->size = 0;
+    } else {
+        RM_TRY(write_out(self, worker, err));
+        segment.writer = self->id;
+        segment.number = worker->number;
+        RM_TRY(retire(self, &worker->file, err));
+    }
+    if (!worker->part)
+        RM_TRY(rm_run_new(&worker->part, err));
+    return rm_run_add(worker->part, &segment, err);
+}
+
+static rowmill_status add_block(rm_run_writer *self, worker_state *worker, const rm_batch *writes,
+                                const uint32_t *order, uint32_t first, uint32_t count,
+                                const rm_block_keys *keys, rowmill_error *err)
+{
+    RM_TRY(rm_encode_block(&worker->encoder, writes, order, first, count, keys, err));
+    if (worker->encoder.out.size >= WRITE_SIZE)
+        RM_TRY(write_out(self, worker, err));
+    return worker->file.written >= LARGEST_SEGMENT ? end_segment(self, worker, err) : ROWMILL_OK;
+}
+
+static rowmill_status add_blocks(rm_run_writer *self, worker_state *worker, const rm_batch *writes,
+                                 const uint32_t *order, rowmill_error *err)
+{
+    const size_t row_size = writes->count ? rm_writes_size(writes) / writes->count : 0;
+
+    for (uint32_t first = 0, count; first < writes->count; first += count) {
+        count = rm_block_length(writes, order, first, row_size);
+        RM_TRY(add_block(self, worker, writes, order, first, count, NULL, err));
+    }
+    return ROWMILL_OK;
+}
+
+static rowmill_status add_gathered(rm_run_writer *self, worker_state *worker, rowmill_error *err)
+{
+    rm_batch all;
+
+    if (worker->gathered_count == 0)
+        return ROWMILL_OK;
+    RM_TRY(
+        rm_batch_concat(worker->gathered, worker->gathered_count, &worker->gathering, &all, err));
+    RM_TRY(add_blocks(self, worker, &all, NULL, err));
+    worker->gathered_count = worker->gathered_rows = worker->gathered_size = 0;
+    rm_arena_reset(&worker->gathering);
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_run_writer_add(rm_run_writer *writer, unsigned worker, const rm_batch *writes,
+                                 const uint32_t *order, rowmill_error *err)
+{
+    RM_TRY(add_gathered(writer, &writer->workers[worker], err));
+    return add_blocks(writer, &writer->workers[worker], writes, order, err);
+}
+
+rowmill_status rm_run_writer_add_aligned(rm_run_writer *writer, unsigned worker,
+                                         const rm_block_keys *keys, const rm_batch *writes,
+                                         rowmill_error *err)
+{
+    RM_TRY(add_gathered(writer, &writer->workers[worker], err));
+    return add_block(writer, &writer->workers[worker], writes, NULL, 0, writes->count, keys, err);
+}
+
+rowmill_status rm_run_writer_gather(rm_run_writer *writer, unsigned worker, const rm_batch *writes,
+                                    rowmill_error *err)
+{
+    worker_state *state = &writer->workers[worker];
+    const size_t size = rm_writes_size(writes);
+    rm_batch copy;
+
+    if (writes->count == 0)
+        return ROWMILL_OK;
+    if (state->gathered_rows + writes->count > RM_BLOCK_ROWS ||
+        state->gathered_size + size > RM_BLOCK_BYTES)
+        RM_TRY(add_gathered(writer, state, err));
+    if (state->gathered_count == 0 &&
+        (writes->count > RM_BLOCK_ROWS / 2 || size > RM_BLOCK_BYTES / 2))
+        return add_blocks(writer, state, writes, NULL, err);
+    RM_TRY(rm_batch_concat(writes, 1, &state->gathering, &copy, err));
+    RM_PUSH(state->gathered, state->gathered_count, &state->gathering, copy);
+    state->gathered_rows += writes->count;
+    state->gathered_size += size;
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_run_writer_end_part(rm_run_writer *writer, unsigned worker, size_t part,
+                                      rowmill_error *err)
+{
+    worker_state *state = &writer->workers[worker];
+
+    RM_TRY(add_gathered(writer, state, err));
+    RM_TRY(end_segment(writer, state, err));
+    writer->parts[part] = state->part;
+    state->part = NULL;
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_run_writer_finish(rm_run_writer *writer, rm_run **out, rowmill_error *err)
+{
+    rm_run *run;
+
+    *out = NULL;
+    for (size_t i = 0; i < WAITING_FILES; i++)
+        RM_TRY(sync_and_close(&writer->waiting[i], err));
+    if (writer->files)
+        RM_TRY(rm_fs_sync_folder(writer->env, writer->folder, err));
+    RM_TRY(rm_run_new(&run, err));
+    run->id = rm_random_id();
+    rowmill_status status = ROWMILL_OK;
+    for (size_t p = 0; p < writer->part_count; p++)
+        for (uint32_t s = 0;
+             status == ROWMILL_OK && writer->parts[p] && s < writer->parts[p]->segment_count; s++)
+            status = rm_run_add(run, &writer->parts[p]->segments[s], err);
+    if (status == ROWMILL_OK && run->segment_count)
+        *out = run;
+    else
+        rm_run_release(run);
+    return status;
+}
+
+void rm_run_writer_close(rm_run_writer *writer, rm_outcome outcome)
+{
+    bool tidy = outcome != RM_MAYBE_COMMITTED;
+    rowmill_error ignored;
+
+    if (!writer)
+        return;
+    for (unsigned w = 0; w < writer->worker_count; w++) {
+        rm_block_encoder_free(&writer->workers[w].encoder);
+        rm_file_close(&writer->workers[w].file);
+        rm_run_release(writer->workers[w].part);
+        rm_arena_free(&writer->workers[w].gathering);
+    }
+    for (size_t i = 0; i < WAITING_FILES; i++)
+        rm_file_close(&writer->waiting[i]);
+    for (size_t p = 0; p < writer->part_count; p++)
+        rm_run_release(writer->parts[p]);
+    for (uint32_t n = 0; writer->lock.env && outcome == RM_NOT_COMMITTED && n < writer->files; n++)
+        tidy &= rm_fs_remove(writer->env, rm_segment_path(writer->folder, writer->id, n).text,
+                             &ignored) == ROWMILL_OK;
+    /* A lock file that is left behind makes the next clean-up look for strays. */
+    if (writer->lock.env && tidy)
+        rm_fs_remove(writer->env, writer->lock.path, &ignored);
+    rm_file_close(&writer->lock);
+    rm_arena_free(&writer->arena);
+}

@@ -1,0 +1,273 @@
+#include "store/segment.h"
+
+#include "base/hash.h"
+
+#include <inttypes.h>
+
+#define MAGIC_SIZE 6
+
+rowmill_status rm_run_new(rm_run **out, rowmill_error *err)
+{
+    rm_arena arena = {0};
+
+    RM_NEW(*out, &arena, 1);
+    **out = (rm_run){.references = 1, .arena = arena};
+    pthread_mutex_init(&(*out)->mutex, NULL);
+    return ROWMILL_OK;
+}
+
+rm_run *rm_run_hold(rm_run *run)
+{
+    run->references++;
+    return run;
+}
+
+void rm_run_release(rm_run *run)
+{
+    if (run && --run->references == 0)
+        rm_arena_free(&run->arena);
+}
+
+static bool own(rowmill_bytes *bytes, rm_arena *arena)
+{
+    return (bytes->data = rm_arena_copy(arena, *bytes)) != NULL;
+}
+
+rowmill_status rm_run_add(rm_run *run, const rm_segment *segment, rowmill_error *err)
+{
+    RM_PUSH(run->segments, run->segment_count, &run->arena, *segment);
+    rm_segment *copy = &run->segments[run->segment_count - 1];
+    copy->footer = NULL;
+    RM_NEED(own(&copy->first_key, &run->arena) && own(&copy->last_key, &run->arena) &&
+            own(&copy->contents, &run->arena));
+    run->rows += copy->rows;
+    run->size += copy->size;
+    return ROWMILL_OK;
+}
+
+void rm_put_run(rm_buffer *out, const rm_run *run)
+{
+    rm_put_u64(out, run->id);
+    rm_put_varint(out, run->commit);
+    rm_put_varint(out, (uint64_t)run->time);
+    rm_put_byte(out, run->backdated);
+    rm_put_varint(out, run->segment_count);
+    for (uint32_t i = 0; i < run->segment_count; i++) {
+        const rm_segment *segment = &run->segments[i];
+        rm_put_u64(out, segment->writer);
+        rm_put_varint(out, segment->number);
+        rm_put_varint(out, segment->size);
+        rm_put_varint(out, segment->rows);
+        rm_put_varint(out, segment->footer_size);
+        rm_put_u64(out, segment->footer_checksum);
+        rm_put_sized(out, segment->first_key);
+        rm_put_sized(out, segment->last_key);
+        rm_put_sized(out, segment->contents);
+    }
+}
+
+static rowmill_status get_segments(rm_parser *in, rm_run *run, rowmill_error *err)
+{
+    for (size_t left = rm_get_count(in); left; left--) {
+        rm_segment segment = {.writer = rm_get_u64(in)};
+        segment.number = (uint32_t)rm_get_bounded(in, UINT32_MAX);
+        segment.size = rm_get_bounded(in, INT64_MAX);
+        segment.rows = rm_get_varint(in);
+        segment.footer_size = (uint32_t)rm_get_bounded(in, RM_MIN(segment.size, INT32_MAX));
+        segment.footer_checksum = rm_get_u64(in);
+        segment.first_key = rm_get_sized(in);
+        segment.last_key = rm_get_sized(in);
+        segment.contents = rm_get_sized(in);
+        if (in->failed || segment.size < RM_HEADER_SIZE ||
+            (segment.contents.size && segment.contents.size != segment.size))
+            return rm_malformed(err);
+        RM_TRY(rm_run_add(run, &segment, err));
+    }
+    return in->failed || run->segment_count == 0 ? rm_malformed(err) : ROWMILL_OK;
+}
+
+rowmill_status rm_get_run(rm_parser *in, rm_run **out, rowmill_error *err)
+{
+    rm_run *run;
+
+    RM_TRY(rm_run_new(&run, err));
+    run->id = rm_get_u64(in);
+    run->commit = rm_get_bounded(in, INT64_MAX >> RM_COMMIT_SHIFT);
+    run->time = (int64_t)rm_get_bounded(in, INT64_MAX);
+    run->backdated = rm_get_byte(in);
+    const rowmill_status status = get_segments(in, run, err);
+    if (status == ROWMILL_OK)
+        *out = run;
+    else
+        rm_run_release(run);
+    return status;
+}
+
+void rm_put_header(rm_buffer *out, const char *magic)
+{
+    rm_put(out, magic, MAGIC_SIZE);
+    rm_put(out, &(uint16_t){RM_FORMAT_VERSION}, sizeof(uint16_t));
+}
+
+rowmill_status rm_check_header(rowmill_bytes start, const char *magic, const char *path,
+                               rowmill_error *err)
+{
+    uint16_t version = 0;
+
+    if (start.size >= RM_HEADER_SIZE && memcmp(start.data, magic, MAGIC_SIZE) == 0)
+        memcpy(&version, start.data + MAGIC_SIZE, sizeof version);
+    if (version == 0)
+        return rm_fail(err, ROWMILL_CORRUPT,
+                       "%s is damaged: it does not start as Rowmill's files do", path);
+    if (version > RM_FORMAT_VERSION)
+        return rm_fail(err, ROWMILL_UNSUPPORTED,
+                       "%s has format version %u, and this Rowmill reads up to version %d; use a "
+                       "newer Rowmill",
+                       path, version, RM_FORMAT_VERSION);
+    return ROWMILL_OK;
+}
+
+rm_path rm_segment_path(const char *folder, uint64_t writer, uint32_t number)
+{
+    return rm_path_of("%s/%016" PRIx64 "-%" PRIu32 ".seg", folder, writer, number);
+}
+
+const rm_chunk *rm_block_chunk(const rm_block *block, uint32_t id)
+{
+    uint32_t low = 0, high = block->chunk_count;
+
+    while (high - low > 1) {
+        const uint32_t middle = (low + high) / 2;
+        *(block->chunks[middle].id <= id ? &low : &high) = middle;
+    }
+    return block->chunks[low].id == id ? &block->chunks[low] : NULL;
+}
+
+rowmill_status rm_segment_blame(const rm_segment_file *file, const rm_segment *segment,
+                                rowmill_status status, rowmill_error *err)
+{
+    if (status == ROWMILL_CORRUPT && segment->contents.size)
+        rm_error_prefix(err, "a commit record in %s is damaged: ", file->folder);
+    else if (status == ROWMILL_CORRUPT)
+        rm_error_prefix(err, "%s is damaged: ",
+                        rm_segment_path(file->folder, segment->writer, segment->number).text);
+    return status;
+}
+
+static rowmill_status open_segment(rm_segment_file *file, const rm_segment *segment,
+                                   rowmill_error *err)
+{
+    if (file->file.env && file->writer == segment->writer && file->number == segment->number)
+        return ROWMILL_OK;
+    rm_file_close(&file->file);
+    file->writer = segment->writer;
+    file->number = segment->number;
+    const rowmill_status status = rm_file_open(
+        file->env, rm_segment_path(file->folder, segment->writer, segment->number).text,
+        RM_OPEN_READ, &file->file, err);
+    if (status != ROWMILL_NOT_FOUND)
+        return status;
+    return rm_fail(err, ROWMILL_CORRUPT, "%s is missing; was the table dropped?",
+                   rm_segment_path(file->folder, segment->writer, segment->number).text);
+}
+
+rowmill_status rm_segment_chunk(rm_segment_file *file, const rm_segment *segment,
+                                const rm_chunk *chunk, rm_arena *arena, rowmill_bytes *stored,
+                                rowmill_error *err)
+{
+    char *bytes;
+
+    /* The record that brought it has a checksum of its own. */
+    if (segment->contents.size) {
+        *stored = rm_bytes(segment->contents.data + chunk->offset, chunk->size);
+        return ROWMILL_OK;
+    }
+    RM_TRY(open_segment(file, segment, err));
+    RM_NEW(bytes, arena, chunk->size);
+    RM_TRY(rm_file_read(&file->file, chunk->offset, bytes, chunk->size, err));
+    *stored = rm_bytes(bytes, chunk->size);
+    if (rm_checksum(*stored) == chunk->checksum)
+        return ROWMILL_OK;
+    return rm_segment_blame(file, segment,
+                            rm_fail(err, ROWMILL_CORRUPT,
+                                    "the %" PRIu32 " bytes at offset %" PRIu64
+                                    " do not match their checksum",
+                                    chunk->size, chunk->offset),
+                            err);
+}
+
+static rowmill_status parse_footer(rowmill_bytes bytes, rm_run *run, uint64_t data_end,
+                                   rm_footer *footer, rowmill_error *err)
+{
+    rm_parser in = rm_parser_of(bytes);
+    uint64_t offset = RM_HEADER_SIZE;
+
+    footer->block_count = (uint32_t)rm_get_count(&in);
+    RM_NEW(footer->blocks, &run->arena, footer->block_count);
+    for (uint32_t b = 0; b < footer->block_count; b++) {
+        rm_block *block = &footer->blocks[b];
+        block->rows = (uint32_t)rm_get_bounded(&in, 1 << 20);
+        block->distinct_keys = (uint32_t)rm_get_bounded(&in, block->rows);
+        block->has_deletes = rm_get_byte(&in);
+        block->least_time = (int64_t)rm_get_bounded(&in, INT64_MAX);
+        block->most_time = (int64_t)rm_get_bounded(&in, INT64_MAX);
+        block->first_key = rm_get_sized(&in);
+        block->last_key = rm_get_sized(&in);
+        block->chunk_count = (uint32_t)rm_get_count(&in);
+        RM_NEW(block->chunks, &run->arena, block->chunk_count);
+        for (uint32_t c = 0; c < block->chunk_count; c++) {
+            rm_chunk *chunk = &block->chunks[c];
+            chunk->id = (uint32_t)rm_get_bounded(&in, UINT32_MAX);
+            chunk->states = (uint8_t)rm_get_byte(&in);
+            chunk->size = (uint32_t)rm_get_bounded(&in, INT32_MAX);
+            chunk->checksum = rm_get_u64(&in);
+            chunk->offset = offset;
+            offset += chunk->size;
+        }
+        if (in.failed || !block->distinct_keys || !block->chunk_count ||
+            block->chunks[0].id != RM_KEYS)
+            return rm_malformed(err);
+        if (!rm_block_chunk(block, RM_TIMES))
+            block->least_time = block->most_time = run->time;
+    }
+    return in.failed || !footer->block_count || offset != data_end ? rm_malformed(err) : ROWMILL_OK;
+}
+
+static rowmill_status read_footer(rm_segment_file *file, rm_run *run, rm_segment *segment,
+                                  rowmill_error *err)
+{
+    const rm_chunk place = {.offset = segment->size - segment->footer_size,
+                            .size = segment->footer_size,
+                            .checksum = segment->footer_checksum};
+    char header[RM_HEADER_SIZE];
+    rowmill_bytes bytes;
+    rm_footer *footer;
+
+    if (!segment->contents.size) {
+        RM_TRY(open_segment(file, segment, err));
+        RM_TRY(rm_file_read(&file->file, 0, header, sizeof header, err));
+        RM_TRY(rm_check_header(rm_bytes(header, sizeof header), RM_SEGMENT_MAGIC, file->file.path,
+                               err));
+    }
+    RM_TRY(rm_segment_chunk(file, segment, &place, &run->arena, &bytes, err));
+    RM_NEW(footer, &run->arena, 1);
+    RM_TRY(
+        rm_segment_blame(file, segment, parse_footer(bytes, run, place.offset, footer, err), err));
+    segment->footer = footer;
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_segment_footer(rm_segment_file *file, rm_run *run, rm_segment *segment,
+                                 const rm_footer **out, rowmill_error *err)
+{
+    rowmill_status status = ROWMILL_OK;
+
+    if (!segment->footer) {
+        pthread_mutex_lock(&run->mutex);
+        if (!segment->footer)
+            status = read_footer(file, run, segment, err);
+        pthread_mutex_unlock(&run->mutex);
+    }
+    *out = segment->footer;
+    return status;
+}

@@ -1,0 +1,21 @@
+/* Compaction and clean-up. Neither changes any answer, and both are safe beside other processes. */
+#ifndef RM_STORE_UPKEEP_H
+#define RM_STORE_UPKEEP_H
+
+#include "store/commit.h"
+
+/* Merges the snapshot's runs from `first` on into one, which the caller releases; NULL if nothing
+ * is left. Close *writer after publishing it. */
+rowmill_status rm_merge_runs(rm_table *table, const rm_snapshot *snapshot, size_t first,
+                             rm_run_writer **writer, rm_run **out, rowmill_error *err);
+/* Merges all runs, applying deletes, expiry and version limits. */
+rowmill_status rm_compact(rm_table *table, rowmill_error *err);
+/* Drops the records that are older than the history period, and the files that only they or dead
+ * writers knew. It does nothing while another process is at it. */
+rowmill_status rm_clean_up(rm_table *table, rowmill_error *err);
+
+/* Does whatever of both is due after a commit. The commit stands, so a failure is only noted.
+ * `thorough` is for jobs, beside which a listing of the table's folder costs nothing. */
+void rm_upkeep(rm_table *table, bool thorough);
+
+#endif
