@@ -1,0 +1,282 @@
+/* Works out a file's line ends, separator, header and decimal mark from its first records. */
+#include "formats/csv.h"
+
+#include "base/names.h"
+#include "base/number.h"
+#include "base/utf8.h"
+
+#define RECORDS_SEEN 100
+#define MOST_TITLE_LINES 30
+
+typedef struct record {
+    uint32_t first, width, filled;
+    bool starts_filled;
+} record;
+
+/* The head of the file, read with one separator. */
+typedef struct reading {
+    rowmill_bytes text;
+    rm_csv_syntax syntax;
+    rm_csv_marks marks;
+    record records[RECORDS_SEEN]; /* those that are not blank */
+    uint32_t count, header;
+    bool has_names;
+    double agreement; /* the share of records below the header that are as wide */
+} reading;
+
+static rowmill_bytes raw_field(const reading *self, const record *row, uint32_t field)
+{
+    return rm_csv_raw_field(self->text.data, &self->marks, row->first + field,
+                            field + 1 == row->width);
+}
+
+static bool is_quoted(const reading *self, rowmill_bytes field)
+{
+    return self->syntax.quote && field.size >= 2 && field.data[0] == self->syntax.quote &&
+           field.data[field.size - 1] == self->syntax.quote;
+}
+
+static rowmill_bytes bare_field(const reading *self, const record *row, uint32_t field)
+{
+    const rowmill_bytes raw = rm_trim(raw_field(self, row, field));
+
+    return is_quoted(self, raw) ? rm_trim(rm_bytes(raw.data + 1, raw.size - 2)) : raw;
+}
+
+static bool holds_names(const reading *self, const record *row, const rm_csv_hints *hints)
+{
+    for (size_t n = 0; n < hints->name_count; n++) {
+        uint32_t field = 0;
+        while (field < row->width &&
+               !rm_names_alike(bare_field(self, row, field), rm_text(hints->names[n])))
+            field++;
+        if (field == row->width)
+            return false;
+    }
+    return hints->name_count > 0;
+}
+
+static double agreement_below(const reading *self, uint32_t header)
+{
+    uint32_t agreeing = 0;
+
+    for (uint32_t r = header + 1; r < self->count; r++)
+        agreeing += self->records[r].width == self->records[header].width;
+    return header + 1 == self->count ? 1 : (double)agreeing / (self->count - header - 1);
+}
+
+/* A record may be the header only if each one above it has fewer fields filled. One that holds the
+ * names that the user gave is; otherwise only lines with a single field count as titles. */
+static void find_header(reading *self, const rm_csv_hints *hints)
+{
+    const uint32_t candidates = RM_MIN(self->count, (uint32_t)MOST_TITLE_LINES);
+    uint32_t below_titles = 0;
+
+    for (uint32_t r = 0, fullest = 0; r < candidates; r++) {
+        const record *row = &self->records[r];
+        const bool below_title = self->has_names && self->records[self->header].filled == 1 &&
+                                 agreement_below(self, r) > agreement_below(self, self->header);
+        if (row->filled > fullest && (!self->has_names || below_title) &&
+            holds_names(self, row, hints)) {
+            self->header = r;
+            self->has_names = true;
+        }
+        fullest = RM_MAX(fullest, row->filled);
+    }
+    while (below_titles < candidates && self->records[below_titles].filled == 1 &&
+           self->records[below_titles].starts_filled)
+        below_titles++;
+    if (!self->has_names && below_titles + 1 < candidates &&
+        self->records[below_titles].filled > 1 && agreement_below(self, below_titles) > 0.5)
+        self->header = below_titles;
+    self->agreement = self->count ? agreement_below(self, self->header) : 0;
+}
+
+static rowmill_status read_head(reading *self, const rm_csv_hints *hints, rm_arena *arena,
+                                rowmill_error *err)
+{
+    RM_TRY(rm_csv_mark(self->text, self->syntax, arena, &self->marks, err));
+    for (uint32_t r = 0, first = 0; r < self->marks.records && self->count < RECORDS_SEEN; r++) {
+        record row = {.first = first, .width = self->marks.last_fields[r] + 1 - first};
+        for (uint32_t field = 0; field < row.width; field++)
+            row.filled += bare_field(self, &row, field).size > 0;
+        row.starts_filled = bare_field(self, &row, 0).size > 0;
+        if (row.filled)
+            self->records[self->count++] = row;
+        first += row.width;
+    }
+    find_header(self, hints);
+    return ROWMILL_OK;
+}
+
+static uint32_t width_of(const reading *self)
+{
+    return self->count ? self->records[self->header].width : 0;
+}
+
+/* Above 0 if `other` is the better reading; 0 if nothing tells them apart. */
+static int prefer(const reading *other, const reading *best)
+{
+    const bool fits = other->agreement > 0.5;
+
+    if (width_of(other) < 2)
+        return -1;
+    if (other->has_names != best->has_names)
+        return other->has_names ? 1 : -1;
+    if (width_of(best) < 2)
+        return other->header <= best->header || fits ? 1 : -1;
+    if (other->header != best->header)
+        return fits && (other->header < best->header || best->agreement <= 0.5) ? 1 : -1;
+    if (other->agreement != best->agreement)
+        return other->agreement > best->agreement ? 1 : -1;
+    return width_of(other) > width_of(best) ? 0 : -1;
+}
+
+static char find_newline(rowmill_bytes head, char quote)
+{
+    bool quoted = false;
+
+    for (size_t at = 0; at < head.size; at++) {
+        quoted ^= quote && head.data[at] == quote;
+        if (quoted || (head.data[at] != '\n' && head.data[at] != '\r'))
+            continue;
+        return head.data[at] == '\n' || (at + 1 < head.size && head.data[at + 1] == '\n') ? '\n'
+                                                                                          : '\r';
+    }
+    return memchr(head.data, '\n', head.size) || !memchr(head.data, '\r', head.size) ? '\n' : '\r';
+}
+
+/* Where semicolons separate, it is often because commas mark decimals. */
+static void study_values(const reading *self, rm_csv_dialect *dialect)
+{
+    size_t commas = 0, points = 0, quoted_numbers = 0, bare = 0;
+    double number;
+
+    for (uint32_t r = self->header + 1; r < self->count; r++) {
+        for (uint32_t field = 0; field < self->records[r].width; field++) {
+            const rowmill_bytes raw = raw_field(self, &self->records[r], field),
+                                value = bare_field(self, &self->records[r], field);
+            commas +=
+                memchr(value.data, ',', value.size) && rm_parse_double_exact(value, ',', &number);
+            points +=
+                memchr(value.data, '.', value.size) && rm_parse_double_exact(value, '.', &number);
+            quoted_numbers +=
+                is_quoted(self, raw) && value.size && rm_parse_double(value, '.', &number);
+            bare += !is_quoted(self, raw);
+        }
+    }
+    dialect->point =
+        self->syntax.separator == ';' && commas > 0 && commas * 2 >= points ? ',' : '.';
+    dialect->quotes_all = quoted_numbers && !bare;
+}
+
+static rowmill_status take_names(const reading *self, rm_arena *arena, rm_csv_dialect *dialect,
+                                 rowmill_error *err)
+{
+    const record *header = &self->records[self->header];
+
+    if (header->width > RM_FIELDS_LIMIT)
+        return rm_fail(err, ROWMILL_UNSUPPORTED, "the header has %u fields; the limit is %d",
+                       header->width, RM_FIELDS_LIMIT);
+    if (!rm_utf8_valid(dialect->header) || memchr(dialect->header.data, 0, dialect->header.size))
+        return rm_fail(
+            err, ROWMILL_BAD_DATA,
+            "the header is not UTF-8 text; if the file has another encoding, give --encoding");
+    dialect->width = header->width;
+    RM_NEW(dialect->names, arena, header->width);
+    for (uint32_t field = 0; field < header->width; field++) {
+        const rowmill_bytes name = bare_field(self, header, field);
+        char *copy;
+        RM_NEED(copy = rm_arena_copy(arena, name));
+        if (is_quoted(self, rm_trim(raw_field(self, header, field))))
+            copy[rm_csv_unquote(name, self->syntax.quote, copy)] = '\0';
+        dialect->names[field] = copy;
+    }
+    return ROWMILL_OK;
+}
+
+static rowmill_status choose(rowmill_bytes text, rm_csv_syntax syntax, const rm_csv_hints *hints,
+                             bool certain, rm_arena *scratch, reading **best, rowmill_error *err)
+{
+    const reading *rival = NULL;
+
+    RM_NEW(*best, scratch, 1);
+    **best = (reading){.text = text, .syntax = syntax};
+    RM_TRY(read_head(*best, hints, scratch, err));
+    for (const char *candidate = ",;\t|"; !certain && *candidate; candidate++) {
+        reading *other;
+        if (*candidate == syntax.separator || !memchr(text.data, *candidate, text.size))
+            continue;
+        RM_NEW(other, scratch, 1);
+        *other = (reading){.text = text, .syntax = {*candidate, syntax.newline, syntax.quote}};
+        RM_TRY(read_head(other, hints, scratch, err));
+        const int preference = prefer(other, *best);
+        rival = preference == 0 ? other : preference > 0 ? NULL : rival;
+        *best = preference > 0 ? other : *best;
+    }
+    if (rival)
+        return rm_fail(err, ROWMILL_BAD_DATA,
+                       "the separator could be \"%s\" or \"%s\"; give --separator",
+                       rm_excerpt_of(rm_bytes(&(*best)->syntax.separator, 1)).text,
+                       rm_excerpt_of(rm_bytes(&rival->syntax.separator, 1)).text);
+    return ROWMILL_OK;
+}
+
+static rowmill_status detect(rowmill_bytes head, bool whole, const rm_csv_hints *hints,
+                             rm_arena *scratch, rm_arena *arena, rm_csv_dialect *out, bool *enough,
+                             rowmill_error *err)
+{
+    size_t start = rm_starts_with(head, rm_text("\xef\xbb\xbf")) ? 3 : 0;
+    rm_csv_syntax syntax = {hints->separator, find_newline(head, hints->quote), hints->quote};
+    /* Excel's way of naming the separator. */
+    const bool named = rm_starts_with(rm_bytes_from(head, start), rm_text("sep=")) &&
+                       head.size > start + 5 &&
+                       (head.data[start + 5] == '\r' || head.data[start + 5] == '\n');
+    reading *best;
+    char *text;
+
+    if (rm_starts_with(head, rm_text("\xff\xfe")) || rm_starts_with(head, rm_text("\xfe\xff")))
+        return rm_fail(err, ROWMILL_BAD_DATA, "the file is not UTF-8; give --encoding=UTF-16");
+    if (named && !hints->certain)
+        syntax.separator = head.data[start + 4];
+    start += named ? 5 : 0;
+    RM_NEED(text = rm_arena_copy(scratch, rm_bytes_from(head, start)));
+    text[head.size - start] = syntax.newline;
+    RM_TRY(choose(rm_bytes(text, head.size - start + whole), syntax, hints, hints->certain || named,
+                  scratch, &best, err));
+    *out = (rm_csv_dialect){.syntax = best->syntax,
+                            .skipped_lines = best->header,
+                            .data_start = head.size,
+                            .data_line = 1};
+    if (!(*enough = whole || best->count > best->header + 2))
+        return ROWMILL_OK;
+    if (best->count == 0) {
+        const uint32_t parsed =
+            best->marks.records
+                ? best->marks.ends[best->marks.last_fields[best->marks.records - 1]] + 1
+                : 0;
+        return parsed < best->text.size
+                   ? rm_fail(err, ROWMILL_BAD_DATA, "a quote in the header is never closed")
+                   : ROWMILL_OK;
+    }
+    const record *header = &best->records[best->header];
+    const uint32_t begin = best->marks.ends[(ptrdiff_t)header->first - 1] + 1,
+                   end = best->marks.ends[header->first + header->width - 1] + 1;
+    out->header = rm_bytes(rm_arena_copy(arena, rm_bytes(text + begin, end - begin)), end - begin);
+    RM_NEED(out->header.data);
+    out->data_start = RM_MIN(start + end, head.size);
+    for (uint32_t at = 0; at < end; at++)
+        out->data_line += text[at] == syntax.newline;
+    study_values(best, out);
+    return take_names(best, arena, out, err);
+}
+
+rowmill_status rm_csv_detect(rowmill_bytes head, bool whole, const rm_csv_hints *hints,
+                             rm_arena *arena, rm_csv_dialect *out, bool *enough, rowmill_error *err)
+{
+    rm_arena scratch = {0};
+    const rowmill_status status = detect(head, whole, hints, &scratch, arena, out, enough, err);
+
+    rm_arena_free(&scratch);
+    return status;
+}

@@ -1,0 +1,81 @@
+/* Files as a job's input: a list of splits, each of which yields one batch of typed columns.
+ *
+ * Inferred types are first guessed from a sample, and checked against every value as the splits are
+ * read. If one does not hold, the read fails with ROWMILL_CONFLICT; the next rm_input_plan then
+ * looks at the whole input, so a job starts again once at most. */
+#ifndef RM_FORMATS_INPUT_H
+#define RM_FORMATS_INPUT_H
+
+#include "formats/convert.h"
+#include "formats/rejects.h"
+
+#define RM_RECORD_LIMIT (64 * RM_MIB)
+
+typedef struct rm_input_options {
+    const char *const *paths;
+    size_t path_count;
+    const char *format; /* NULL to go by the extension */
+    char separator;     /* 0 to work it out */
+    char quote;         /* 0 for the double quote */
+    bool no_quotes;
+    const char *encoding;  /* NULL for UTF-8 */
+    const rm_field *types; /* declared ones */
+    size_t type_count;
+    uint64_t max_rejects;
+    rm_time_style time_style;
+} rm_input_options;
+
+typedef struct rm_input_field {
+    const char *name;
+    rm_type declared; /* RM_TYPE_NULL if it is not */
+    bool unnamed;     /* the header left it blank, and `name` is made up */
+} rm_input_field;
+
+typedef enum rm_reading { RM_READ_DECLARED, RM_READ_INFERRED, RM_READ_TIME } rm_reading;
+
+/* One column of the batches. */
+typedef struct rm_wanted {
+    uint32_t field;
+    rm_reading reading;
+    rm_type type;        /* rm_input_plan sets it, unless it is declared */
+    rm_type_set allowed; /* for inference, which types to consider; 0 for any */
+    const char *role;    /* if set, such as "key", a record without a value here is rejected */
+    size_t longest;      /* if set, so is one with a longer value */
+    /* Set if inference came to text: where the value that settled it is, and what. */
+    const char *culprit_place, *culprit;
+} rm_wanted;
+
+typedef struct rm_input rm_input;
+
+/* Finds the files and reads their headers. `names` are fields that every file should have, which
+ * helps to find the header. The options must outlive the input. Close *out even after a failure. */
+rowmill_status rm_input_open(rm_runtime *runtime, const rm_input_options *options,
+                             const char *const *names, size_t name_count, rm_input **out,
+                             rowmill_error *err);
+/* The fields of all files, in order of first appearance. There are none if all files are empty. */
+const rm_input_field *rm_input_fields(const rm_input *input, uint32_t *count);
+/* With `everywhere`, each file must have the field. ROWMILL_NOT_FOUND comes with a suggestion. */
+rowmill_status rm_input_find(const rm_input *input, const char *name, bool everywhere,
+                             uint32_t *field, rowmill_error *err);
+size_t rm_input_splits(const rm_input *input);
+uint64_t rm_input_size(const rm_input *input);
+
+/* Says what the batches are to hold, sets the types, and starts the counts and rejects afresh.
+ * `wanted` must outlive the reads. */
+rowmill_status rm_input_plan(rm_input *input, rm_wanted *wanted, uint32_t count,
+                             rowmill_error *err);
+/* The good records of a split. The batch is valid until this worker's next read. A field that the
+ * split's file lacks is absent. */
+rowmill_status rm_input_read(rm_input *input, size_t split, unsigned worker, rm_batch *out,
+                             rowmill_error *err);
+/* The same for about the first `size` bytes of a split, with bad records merely left out. *covered
+ * is the share of the split that the batch stands for. */
+rowmill_status rm_input_peek(rm_input *input, size_t split, size_t size, unsigned worker,
+                             rm_batch *out, double *covered, rowmill_error *err);
+
+/* After the reads: gives back their memory, counts, and writes the rejects. */
+rowmill_status rm_input_finish(rm_input *input, rowmill_error *err);
+/* The rejects stay only if the job `succeeded`. Accepts NULL. */
+void rm_input_close(rm_input *input, bool succeeded);
+
+#endif

@@ -1,0 +1,255 @@
+#include "formats/output.h"
+
+#include "base/names.h"
+#include "fs/file.h"
+
+#include <strings.h>
+#include <unistd.h>
+
+/* A task writes this much at a time if it is its turn, and waits for that with the larger amount.
+ */
+#define WRITE_SIZE (256 * RM_KIB)
+#define MOST_WAITING (8 * RM_MIB)
+#define SYNC_STEP (4 * RM_MIB)
+#define CELLS_AT_ONCE 4096
+
+static const char *const format_names[] = {"jsonl", "csv", "tsv", "excel", "table", "kiji"};
+
+typedef struct worker_state {
+    size_t task;
+    rm_buffer text;
+    rm_vector *columns;
+    uint8_t *kinds;
+} worker_state;
+
+struct rm_output {
+    rm_arena arena;
+    rm_runtime *runtime;
+    rm_row_style style;
+    uint64_t max_rows;
+    atomic_uint_fast64_t rows;
+    worker_state *workers;
+    rm_parallel_fn fn;
+    void *context;
+
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    atomic_size_t turn;
+    size_t failed_at; /* the lowest task that failed */
+
+    /* These belong to the task whose turn it is. */
+    rm_replacement target;
+    uint64_t synced;
+    rm_buffer held, aligned; /* the header, and a table's lines until their widths are known */
+    bool started;
+    size_t *widths;
+};
+
+rowmill_status rm_output_format_named(const char *name, rm_output_format *format,
+                                      rowmill_error *err)
+{
+    const ptrdiff_t found = rm_names_find(format_names, RM_COUNT(format_names), name);
+
+    if (found >= 0) {
+        *format = (rm_output_format)found;
+        return ROWMILL_OK;
+    }
+    rm_error_set(err, ROWMILL_INVALID, "no format \"%s\"", rm_excerpt_of(rm_text(name)).text);
+    rm_suggest_among(format_names, RM_COUNT(format_names), name, err);
+    return ROWMILL_INVALID;
+}
+
+bool rm_output_format_of(const char *path, rm_output_format *format)
+{
+    static const struct {
+        const char *extension;
+        rm_output_format format;
+    } known[] = {{".jsonl", RM_OUTPUT_JSONL}, {".ndjson", RM_OUTPUT_JSONL},
+                 {".json", RM_OUTPUT_JSONL},  {".csv", RM_OUTPUT_CSV},
+                 {".tsv", RM_OUTPUT_TSV},     {".txt", RM_OUTPUT_TABLE}};
+    const char *dot = strrchr(rm_path_name(path), '.');
+
+    for (size_t i = 0; dot && i < RM_COUNT(known); i++) {
+        if (strcasecmp(dot, known[i].extension) == 0) {
+            *format = known[i].format;
+            return true;
+        }
+    }
+    return false;
+}
+
+rowmill_status rm_output_open(rm_runtime *runtime, const rm_output_options *options,
+                              const rm_field *fields, uint32_t width, uint32_t first_optional,
+                              rm_output **out, rowmill_error *err)
+{
+    rm_arena arena = {0};
+    rm_output *self;
+
+    *out = NULL;
+    RM_NEW(self, &arena, 1);
+    *self = (rm_output){.arena = arena,
+                        .runtime = runtime,
+                        .style = {options->format, fields, width, first_optional, NULL},
+                        .max_rows = options->max_rows,
+                        .failed_at = SIZE_MAX};
+    pthread_mutex_init(&self->mutex, NULL);
+    pthread_cond_init(&self->changed, NULL);
+    *out = self;
+    RM_TRY(rm_row_style_prepare(&self->style, &self->arena, err));
+    RM_NEW_ZERO(self->widths, &self->arena, width);
+    RM_NEW_ZERO(self->workers, &self->arena, runtime->threads);
+    for (unsigned w = 0; w < runtime->threads; w++) {
+        RM_NEW(self->workers[w].columns, &self->arena, width);
+        RM_NEW(self->workers[w].kinds, &self->arena, width);
+    }
+    rm_put_header_row(&self->style, &self->held);
+    if (options->path)
+        return rm_replacement_open(runtime->env, options->path, &self->target, err);
+    return rm_file_borrow(STDOUT_FILENO, "standard output", &self->target.file, err);
+}
+
+static rowmill_status write_bytes(rm_output *self, rm_buffer *bytes, rowmill_error *err)
+{
+    rm_file *file = &self->target.file;
+
+    RM_TRY(rm_buffer_check(bytes, err));
+    if (bytes->size)
+        RM_TRY(rm_file_append(file, rm_buffer_bytes(bytes), err));
+    bytes->size = 0;
+    if (!self->target.target || file->written - self->synced < SYNC_STEP)
+        return ROWMILL_OK;
+    self->synced = file->written;
+    return rm_file_start_sync(file, err);
+}
+
+/* Without `text`, this is the end. */
+static rowmill_status write_text(rm_output *self, rm_buffer *text, rowmill_error *err)
+{
+    if (text && text->size == 0)
+        return rm_buffer_check(text, err);
+    if (self->style.format != RM_OUTPUT_TABLE) {
+        RM_TRY(write_bytes(self, &self->held, err));
+        return text ? write_bytes(self, text, err) : ROWMILL_OK;
+    }
+    if (text) {
+        rm_put_bytes(&self->held, rm_buffer_bytes(text));
+        text->size = 0;
+    }
+    RM_NEED(!self->held.failed && !(text && text->failed));
+    if (text && self->held.size < WRITE_SIZE)
+        return ROWMILL_OK;
+    rm_align_table(&self->style, rm_buffer_bytes(&self->held), !self->started, self->widths,
+                   &self->aligned);
+    self->started = true;
+    self->held.size = 0;
+    return write_bytes(self, &self->aligned, err);
+}
+
+static rowmill_status write_in_turn(rm_output *self, worker_state *worker, rowmill_error *err)
+{
+    pthread_mutex_lock(&self->mutex);
+    while (self->turn != worker->task && self->failed_at > worker->task)
+        pthread_cond_wait(&self->changed, &self->mutex);
+    pthread_mutex_unlock(&self->mutex);
+    if (self->turn != worker->task)
+        return rm_fail(err, ROWMILL_CANCELLED, "an earlier task failed");
+    return write_text(self, &worker->text, err);
+}
+
+static bool is_full(const rm_output *self)
+{
+    return self->max_rows && self->rows >= self->max_rows;
+}
+
+rm_buffer *rm_output_buffer(rm_output *output, unsigned worker)
+{
+    return &output->workers[worker].text;
+}
+
+rowmill_status rm_output_wrote(rm_output *output, unsigned worker, uint32_t rows,
+                               rowmill_error *err)
+{
+    worker_state *state = &output->workers[worker];
+
+    if (rows)
+        output->rows += rows;
+    if (is_full(output) ||
+        state->text.size >= (output->turn == state->task ? WRITE_SIZE : MOST_WAITING)) {
+        RM_TRY(rm_check_cancelled(output->runtime, err));
+        RM_TRY(write_in_turn(output, state, err));
+    }
+    return is_full(output) ? rm_fail(err, ROWMILL_CANCELLED, "enough rows") : ROWMILL_OK;
+}
+
+rowmill_status rm_output_add(rm_output *output, unsigned worker, const rm_batch *rows,
+                             rowmill_error *err)
+{
+    worker_state *state = &output->workers[worker];
+    const uint32_t width = output->style.width, step = CELLS_AT_ONCE / width + 16;
+
+    for (uint32_t first = 0; first < rows->count; first += step) {
+        rm_batch slice = {RM_MIN(step, rows->count - first), width, state->columns};
+        if (output->max_rows)
+            slice.count = (uint32_t)RM_MIN(slice.count, output->max_rows - output->rows);
+        for (uint32_t c = 0; c < width; c++)
+            slice.columns[c] = rm_vector_slice(&rows->columns[c], first, slice.count);
+        rm_put_rows(&output->style, &slice, state->kinds, &state->text);
+        RM_TRY(rm_output_wrote(output, worker, slice.count, err));
+    }
+    return ROWMILL_OK;
+}
+
+static rowmill_status run_task(void *context, size_t task, unsigned worker, rowmill_error *err)
+{
+    rm_output *self = context;
+
+    self->workers[worker].task = task;
+    rowmill_status status = self->fn(self->context, task, worker, err);
+    if (status == ROWMILL_OK)
+        status = write_in_turn(self, &self->workers[worker], err);
+    pthread_mutex_lock(&self->mutex);
+    if (status == ROWMILL_OK)
+        self->turn++;
+    else
+        self->failed_at = RM_MIN(self->failed_at, task);
+    pthread_cond_broadcast(&self->changed);
+    pthread_mutex_unlock(&self->mutex);
+    return status;
+}
+
+rowmill_status rm_output_run(rm_output *output, const char *stage, size_t tasks, rm_parallel_fn fn,
+                             void *context, rowmill_error *err)
+{
+    rowmill_status status;
+
+    output->fn = fn;
+    output->context = context;
+    /* Progress would only get in the way of rows that go to the same terminal. */
+    if (output->max_rows || (output->target.file.borrowed && isatty(STDOUT_FILENO)))
+        status = rm_parallel_for(tasks, output->max_rows ? 1 : output->runtime->threads, run_task,
+                                 output, err);
+    else
+        status = rm_run_stage(output->runtime, stage, tasks, run_task, output, err);
+    if (status != ROWMILL_OK && (status != ROWMILL_CANCELLED || !is_full(output)))
+        return status;
+    RM_TRY(rm_check_cancelled(output->runtime, err));
+    RM_TRY(write_text(output, NULL, err));
+    return rm_replacement_commit(&output->target, err);
+}
+
+uint64_t rm_output_rows(const rm_output *output)
+{
+    return output->rows;
+}
+
+void rm_output_close(rm_output *output)
+{
+    if (!output)
+        return;
+    for (unsigned w = 0; output->workers && w < output->runtime->threads; w++)
+        rm_buffer_free(&output->workers[w].text);
+    rm_replacement_close(&output->target);
+    rm_buffer_free(&output->held);
+    rm_buffer_free(&output->aligned);
+    rm_arena_free(&output->arena);
+}

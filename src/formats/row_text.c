@@ -1,0 +1,286 @@
+#include "formats/row_text.h"
+
+#include "base/cpu.h"
+#include "base/number.h"
+#include "data/json_text.h"
+
+/* Wider cells are not cut, but the other rows are not padded out to them. */
+#define WIDEST_PADDED 60
+
+enum { GENERAL, PLAIN_TEXT, LONG_NUMBER };
+
+rowmill_status rm_row_style_prepare(rm_row_style *style, rm_arena *arena, rowmill_error *err)
+{
+    RM_NEW(style->json_names, arena, style->width);
+    for (uint32_t c = 0; c < style->width; c++) {
+        const rowmill_bytes name = rm_text(style->fields[c].name);
+        char *text;
+        RM_NEW(text, arena, rm_json_room(name.size));
+        text[0] = ',';
+        char *end = rm_format_json_string(text + 1, name, false);
+        *end++ = ':';
+        style->json_names[c] = rm_bytes(text, (size_t)(end - text));
+    }
+    return ROWMILL_OK;
+}
+
+char *rm_format_visible(char *out, rowmill_bytes text, bool is_bytes)
+{
+    static const char digits[] = "0123456789ABCDEF";
+
+    for (size_t at = 0; at < text.size; at++) {
+        const unsigned char byte = (unsigned char)text.data[at];
+        /* U+0080 to U+009F are controls too. */
+        const bool control =
+            byte < ' ' || byte == 0x7f ||
+            (byte == 0xc2 && at + 1 < text.size && (unsigned char)text.data[at + 1] < 0xa0) ||
+            (byte >= 0x80 && byte < 0xa0 && at > 0 && (unsigned char)text.data[at - 1] == 0xc2);
+
+        if (!is_bytes && (byte == '\n' || byte == '\r' || byte == '\t')) {
+            out = stpcpy(out, byte == '\n' ? "\\n" : byte == '\r' ? "\\r" : "\\t");
+        } else if (control || (is_bytes && (byte > 0x7f || byte == '\\'))) {
+            out = stpcpy(out, "\\x");
+            *out++ = digits[byte >> 4];
+            *out++ = digits[byte & 15];
+        } else {
+            *out++ = (char)byte;
+        }
+    }
+    return out;
+}
+
+static bool could_be_formula(rowmill_bytes text)
+{
+    size_t at = 0;
+
+    while (at < text.size && text.data[at] == ' ')
+        at++;
+    return at < text.size && text.data[at] && strchr("=+-@\t\r\n", text.data[at]);
+}
+
+static char *format_csv_text(char *out, rowmill_bytes text, rm_output_format format)
+{
+    const char separator = format == RM_OUTPUT_TSV ? '\t' : ',';
+    const bool excel = format == RM_OUTPUT_EXCEL, guarded = excel && could_be_formula(text);
+    bool quoted = text.size == 0;
+
+    for (size_t at = 0; at < text.size; at++) {
+        const char c = text.data[at];
+        quoted |= (c == separator) | (c == '"') | (c == '\n') | (c == '\r') |
+                  (excel & ((c == ';') | (c == '\t')));
+    }
+    *out = '"';
+    out += quoted;
+    *out = '\'';
+    out += guarded;
+    for (size_t at = 0; at < text.size; at++) {
+        *out++ = text.data[at];
+        *out = '"';
+        out += text.data[at] == '"';
+    }
+    *out = '"';
+    return out + quoted;
+}
+
+static char *format_cell(char *out, const rm_value *value, rm_output_format format)
+{
+    if (format == RM_OUTPUT_JSONL)
+        return rm_format_json(out, value);
+    if (value->type == RM_TYPE_NULL)
+        return out;
+    if (!rm_type_is_text(value->type))
+        return rm_value_format_number(out, value);
+    if (format == RM_OUTPUT_TABLE)
+        return rm_format_visible(out, value->text, value->type == RM_TYPE_BYTES);
+    if (value->type != RM_TYPE_BYTES)
+        return format_csv_text(out, value->text, format);
+    /* The escaped bytes go far enough ahead for the quoting not to catch up with them. */
+    char *escaped = out + value->text.size + 4;
+    return format_csv_text(
+        out, rm_bytes(escaped, (size_t)(rm_format_visible(escaped, value->text, true) - escaped)),
+        format);
+}
+
+/* Whether no format would quote or escape any of it. */
+RM_INLINE bool is_plain_body(rowmill_bytes text, char separator)
+{
+    uint8_t special = 0;
+
+    for (size_t at = 0; at < text.size; at++) {
+        const char c = text.data[at];
+        special |= ((unsigned char)c < ' ') | (c == '"') | (c == separator);
+    }
+    return !special;
+}
+RM_VECTORISED(bool, return, is_plain, (rowmill_bytes text, char separator), (text, separator))
+
+/* Text that lies between other bytes is checked value by value, 8 bytes at a time. */
+static bool has_plain_values(const rm_vector *column, char separator)
+{
+    uint64_t special = 0;
+
+    for (uint32_t row = 0; row < column->count; row++) {
+        const rowmill_bytes text = rm_vector_text(column, row);
+        for (size_t at = 0; at < text.size; at += 8) {
+            const uint64_t word = rm_load64(text.data + at), quotes = word ^ RM_EACH_BYTE('"'),
+                           separators = word ^ RM_EACH_BYTE((unsigned char)separator);
+            const uint64_t found = ((word - RM_EACH_BYTE(' ')) & ~word) |
+                                   ((quotes - RM_EACH_BYTE(1)) & ~quotes) |
+                                   ((separators - RM_EACH_BYTE(1)) & ~separators);
+            special |= found & rm_low_bits(8 * (unsigned)RM_MIN(text.size - at, 8));
+        }
+    }
+    return !(special & RM_EACH_BYTE(0x80));
+}
+
+static uint8_t kind_of(const rm_vector *column, rm_output_format format)
+{
+    const char separator = format == RM_OUTPUT_JSONL ? '\\' : ',';
+
+    if (rm_type_is_integer(column->type))
+        return LONG_NUMBER;
+    if (column->type != RM_TYPE_STRING || format > RM_OUTPUT_TSV)
+        return GENERAL;
+    if (column->ends == column->begins + 1 && (!column->codes || column->entries <= column->count))
+        return is_plain(rm_vector_text_span(column), separator) ? PLAIN_TEXT : GENERAL;
+    return has_plain_values(column, separator) ? PLAIN_TEXT : GENERAL;
+}
+
+RM_INLINE char *format_row(const rm_row_style *style, const rm_batch *rows, uint32_t row,
+                           const uint8_t *kinds, bool json, char *out)
+{
+    const char separator =
+        style->format == RM_OUTPUT_TSV || style->format == RM_OUTPUT_TABLE ? '\t' : ',';
+    char *start = out;
+
+    for (uint32_t c = 0, width = style->width; c < width; c++) {
+        const rm_vector *column = &rows->columns[c];
+        const bool present = rm_vector_state(column, row) == RM_PRESENT;
+
+        if (json && !present && c >= style->first_optional)
+            continue;
+        if (json) {
+            rm_copy_padded(out, style->json_names[c].data, style->json_names[c].size);
+            out += style->json_names[c].size;
+        }
+        const rowmill_bytes text =
+            present && kinds[c] == PLAIN_TEXT ? rm_vector_text(column, row) : rm_bytes(NULL, 0);
+        if (text.size) {
+            *out = '"';
+            rm_copy_padded(out + json, text.data, text.size);
+            out += json + text.size;
+            *out = '"';
+            out += json;
+        } else if (present && kinds[c] == LONG_NUMBER) {
+            out = rm_format_long(out, column->integers[row]);
+        } else {
+            const rm_value value = rm_vector_value(column, row);
+            out = format_cell(out, &value, style->format);
+        }
+        *out = separator;
+        out += !json;
+    }
+    if (json) {
+        out += out == start;
+        *start = '{';
+        *out++ = '}';
+        out++;
+    }
+    out[-1] = '\n';
+    return out;
+}
+
+void rm_put_rows(const rm_row_style *style, const rm_batch *rows, uint8_t *kinds, rm_buffer *out)
+{
+    size_t room = 4 * (size_t)rows->count;
+
+    for (uint32_t c = 0; c < style->width; c++) {
+        const rm_vector *column = &rows->columns[c];
+        kinds[c] = kind_of(column, style->format);
+        room += rows->count * (rm_json_room(0) + style->json_names[c].size);
+        if (rm_type_is_text(column->type))
+            room += rm_vector_text_size(column) * (kinds[c] == PLAIN_TEXT ? 1 : 6);
+    }
+    char *start = rm_buffer_room(out, room), *end = start;
+    for (uint32_t row = 0; start && row < rows->count; row++)
+        end = style->format == RM_OUTPUT_JSONL ? format_row(style, rows, row, kinds, true, end)
+                                               : format_row(style, rows, row, kinds, false, end);
+    out->size += (size_t)(end - start);
+}
+
+void rm_put_header_row(const rm_row_style *style, rm_buffer *out)
+{
+    for (uint32_t c = 0;
+         style->format != RM_OUTPUT_JSONL && style->format != RM_OUTPUT_KIJI && c < style->width;
+         c++) {
+        const rm_value name = {.type = RM_TYPE_STRING, .text = rm_text(style->fields[c].name)};
+        char *room = rm_buffer_room(out, rm_json_room(name.text.size));
+        if (room)
+            out->size += (size_t)(format_cell(room, &name, style->format) - room);
+        rm_put_byte(out, c + 1 == style->width ? '\n'
+                         : style->format == RM_OUTPUT_CSV || style->format == RM_OUTPUT_EXCEL
+                             ? ','
+                             : '\t');
+    }
+}
+
+/* Characters from U+3000 on are mostly East Asian or emoji, which terminals draw twice as wide. */
+static size_t display_width(rowmill_bytes text)
+{
+    size_t width = 0;
+
+    for (size_t at = 0; at < text.size; at++) {
+        const unsigned char byte = (unsigned char)text.data[at];
+        width += byte >= 0xe3 ? 2 : byte < 0x80 || (byte >= 0xc0 && byte != 0xcc);
+    }
+    return width;
+}
+
+static rowmill_bytes next_cell(rm_parser *in)
+{
+    const char *start = in->at;
+
+    while (*in->at != '\t' && *in->at != '\n')
+        in->at++;
+    return rm_bytes(start, (size_t)(in->at++ - start));
+}
+
+static void put_line(const rm_row_style *style, rm_parser *in, const size_t *widths, rm_buffer *out)
+{
+    size_t owed = 0;
+
+    for (uint32_t c = 0; c < style->width; c++) {
+        const rowmill_bytes cell = next_cell(in);
+        const size_t width = display_width(cell),
+                     padding = widths[c] > width ? widths[c] - width : 0;
+        const bool right =
+            style->fields[c].type >= RM_TYPE_INT && style->fields[c].type <= RM_TYPE_DOUBLE;
+
+        owed += right ? padding : 0;
+        if (cell.size) {
+            rm_put_repeated(out, ' ', owed);
+            rm_put_bytes(out, cell);
+            owed = 0;
+        }
+        owed += 2 + (right ? 0 : padding);
+    }
+    rm_put_byte(out, '\n');
+}
+
+void rm_align_table(const rm_row_style *style, rowmill_bytes lines, bool header, size_t *widths,
+                    rm_buffer *out)
+{
+    rm_parser in = rm_parser_of(lines);
+
+    for (uint32_t c = 0; in.at < in.end; c = (c + 1) % style->width) {
+        const size_t width = display_width(next_cell(&in));
+        widths[c] = rm_clamp(width, widths[c], WIDEST_PADDED);
+    }
+    for (in = rm_parser_of(lines); in.at < in.end; header = false) {
+        put_line(style, &in, widths, out);
+        for (uint32_t c = 0; header && c < style->width; c++) {
+            rm_put_repeated(out, '-', widths[c]);
+            rm_put_text(out, c + 1 == style->width ? "\n" : "  ");
+        }
+    }
+}

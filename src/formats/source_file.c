@@ -1,0 +1,147 @@
+#include "formats/source_file.h"
+
+#include "formats/unpack.h"
+
+#include <ctype.h>
+#include <strings.h>
+#include <unistd.h>
+
+#define DEEPEST_FOLDER 64
+
+typedef struct finder {
+    rm_env *env;
+    rm_arena *arena;
+    rm_source_file *files;
+    size_t count;
+    uint64_t ancestors[DEEPEST_FOLDER];
+} finder;
+
+static rowmill_status find(finder *self, const char *path, unsigned depth, rowmill_error *err)
+{
+    rm_source_file file = {.path = path, .name = path};
+    rm_listing entries;
+
+    RM_NEED(path);
+    RM_TRY(rm_fs_stat(self->env, path, &file.info, err));
+    if (file.info.kind != RM_FOLDER) {
+        if (file.info.kind == RM_STREAM && depth > 0)
+            return rm_fail(err, ROWMILL_BAD_DATA,
+                           "%s is not a regular file; name it by itself to read it", path);
+        RM_PUSH(self->files, self->count, self->arena, file);
+        return ROWMILL_OK;
+    }
+    for (unsigned above = 0; above < depth; above++)
+        if (self->ancestors[above] == file.info.identity)
+            return rm_fail(err, ROWMILL_BAD_DATA, "%s links back to a folder above it", path);
+    if (depth == DEEPEST_FOLDER)
+        return rm_fail(err, ROWMILL_UNSUPPORTED, "%s is more than %d folders deep", path,
+                       DEEPEST_FOLDER);
+    self->ancestors[depth] = file.info.identity;
+    RM_TRY(rm_fs_list(self->env, path, self->arena, &entries, err));
+    const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";
+    for (size_t i = 0; i < entries.count; i++)
+        if (entries.names[i][0] != '.' && entries.names[i][0] != '_')
+            RM_TRY(find(self, rm_arena_printf(self->arena, "%s%s%s", path, slash, entries.names[i]),
+                        depth + 1, err));
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_find_files(rm_env *env, const char *const *paths, size_t count, rm_arena *arena,
+                             rm_source_file **files, size_t *found, rowmill_error *err)
+{
+    finder self = {.env = env, .arena = arena};
+    bool has_stdin = false;
+
+    for (size_t i = 0; i < count; i++) {
+        const size_t before = self.count;
+        if (strcmp(paths[i], "-") != 0) {
+            RM_TRY(find(&self, paths[i], 0, err));
+        } else if (has_stdin) {
+            return rm_fail(err, ROWMILL_INVALID, "standard input can be read only once");
+        } else {
+            has_stdin = true;
+            RM_PUSH(
+                self.files, self.count, arena,
+                ((rm_source_file){.path = "-", .name = "standard input", .info.kind = RM_STREAM}));
+        }
+        if (self.count == before)
+            return rm_fail(err, ROWMILL_NOT_FOUND, "%s holds no files", paths[i]);
+    }
+    *files = self.files;
+    *found = self.count;
+    return ROWMILL_OK;
+}
+
+rm_excerpt rm_format_extension(const char *path)
+{
+    static const char *const packers[] = {".gz", ".zst", ".bz2", ".xz"};
+    const char *name = rm_path_name(path);
+    size_t size = strlen(name);
+    rm_excerpt out = {""};
+
+    for (size_t i = 0; i < RM_COUNT(packers); i++)
+        if (size > strlen(packers[i]) &&
+            strcasecmp(name + size - strlen(packers[i]), packers[i]) == 0)
+            size -= strlen(packers[i]);
+    const char *dot = memrchr(name, '.', size);
+    for (size_t i = 0; dot && dot + 1 + i < name + size && i + 1 < sizeof out.text; i++)
+        out.text[i] = (char)tolower((unsigned char)dot[1 + i]);
+    return out;
+}
+
+static rowmill_status spool_if_needed(const rm_runtime *runtime, rm_source_file *file,
+                                      const rm_file *open, const char *encoding, rm_file *spool,
+                                      rowmill_error *err)
+{
+    char magic[RM_MAGIC_SIZE];
+    size_t got;
+
+    RM_TRY(rm_file_read_next(open, magic, sizeof magic, &got, err));
+    file->size = file->info.size;
+    /* Files such as those under /proc claim to be empty. */
+    if (file->info.kind == RM_REGULAR_FILE && got <= file->size && !encoding &&
+        !rm_is_packed(rm_bytes(magic, got)))
+        return ROWMILL_OK;
+    if (!spool->env)
+        RM_TRY(rm_file_open(runtime->env, runtime->temp_folder, RM_OPEN_SCRATCH, spool, err));
+    file->spool = spool;
+    file->start = spool->written;
+    RM_TRY(rm_unpack(runtime, open, rm_bytes(magic, got), encoding, spool, err));
+    file->size = spool->written - file->start;
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_source_prepare(const rm_runtime *runtime, rm_source_file *file,
+                                 const char *encoding, rm_file *spool, rowmill_error *err)
+{
+    rm_file open;
+    rowmill_status status = strcmp(file->path, "-") == 0
+                                ? rm_file_borrow(STDIN_FILENO, file->name, &open, err)
+                                : rm_file_open(runtime->env, file->path, RM_OPEN_READ, &open, err);
+
+    if (status == ROWMILL_OK)
+        status = spool_if_needed(runtime, file, &open, encoding, spool, err);
+    rm_file_close(&open);
+    return status;
+}
+
+rowmill_status rm_source_read(rm_env *env, const rm_source_file *file, rm_file *open,
+                              uint64_t offset, char *to, size_t size, rowmill_error *err)
+{
+    rm_file_info now;
+
+    if (file->spool)
+        return rm_file_read(file->spool, file->start + offset, to, size, err);
+    if (!open->env || strcmp(open->path, file->path) != 0) {
+        rm_file_close(open);
+        RM_TRY(rm_file_open(env, file->path, RM_OPEN_READ, open, err));
+    }
+    const rowmill_status status = rm_file_read(open, offset, to, size, err);
+    if (status != ROWMILL_OK && status != ROWMILL_CORRUPT)
+        return status;
+    RM_TRY(rm_file_describe(open, &now, err));
+    if (status != ROWMILL_OK || now.identity != file->info.identity ||
+        now.size != file->info.size || now.changed_ns != file->info.changed_ns)
+        return rm_fail(err, ROWMILL_IO, "%s changed while it was being read", file->name);
+    return ROWMILL_OK;
+}

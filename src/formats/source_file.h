@@ -1,0 +1,32 @@
+/* The files behind an input, each as plain UTF-8 bytes that can be read at any offset. Streams,
+ * compressed files and other encodings are first copied to a temporary file. */
+#ifndef RM_FORMATS_SOURCE_FILE_H
+#define RM_FORMATS_SOURCE_FILE_H
+
+#include "base/runtime.h"
+#include "fs/file.h"
+
+typedef struct rm_source_file {
+    const char *path; /* "-" for standard input */
+    const char *name; /* for messages */
+    rm_file_info info;
+    const rm_file *spool; /* where its bytes are, if not under `path` */
+    uint64_t start, size;
+} rm_source_file;
+
+/* The files that the paths name, in order. Folders are read recursively, in name order, leaving out
+ * names that start with a dot or an underscore. */
+rowmill_status rm_find_files(rm_env *env, const char *const *paths, size_t count, rm_arena *arena,
+                             rm_source_file **files, size_t *found, rowmill_error *err);
+
+/* Makes the file readable. If it needs a copy, that is appended to `spool`, which is opened on
+ * first use. `encoding` is a name that iconv knows, or NULL. */
+rowmill_status rm_source_prepare(const rm_runtime *runtime, rm_source_file *file,
+                                 const char *encoding, rm_file *spool, rowmill_error *err);
+/* `open` is the calling thread's, and keeps the latest file open. */
+rowmill_status rm_source_read(rm_env *env, const rm_source_file *file, rm_file *open,
+                              uint64_t offset, char *to, size_t size, rowmill_error *err);
+/* The last extension but for that of a compressor, in lower case; empty if there is none. */
+rm_excerpt rm_format_extension(const char *path);
+
+#endif

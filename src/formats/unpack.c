@@ -1,0 +1,209 @@
+#include "formats/unpack.h"
+
+#include "base/buffer.h"
+
+#include <errno.h>
+#include <iconv.h>
+#include <inttypes.h>
+#include <isa-l/igzip_lib.h>
+#include <zstd.h>
+
+#define PIECE (256 * RM_KIB)
+
+typedef struct unpacker {
+    const rm_runtime *runtime;
+    const rm_file *from;
+    rm_file *to;
+    rm_arena arena;
+    char *input, *output, *converted;
+    rowmill_bytes unread;
+    bool ended;
+
+    const char *encoding;
+    iconv_t converter;
+    rm_buffer unconverted;
+    uint64_t lines;
+    ZSTD_DCtx *zstd;
+} unpacker;
+
+/* Reads more once all that was read has been used. At the end, `unread` stays empty. */
+static rowmill_status fill(unpacker *self, rowmill_error *err)
+{
+    RM_TRY(rm_check_cancelled(self->runtime, err));
+    if (self->unread.size || self->ended)
+        return ROWMILL_OK;
+    self->unread.data = self->input;
+    RM_TRY(rm_file_read_next(self->from, self->input, PIECE, &self->unread.size, err));
+    self->ended = self->unread.size < PIECE;
+    return ROWMILL_OK;
+}
+
+static rowmill_status not_in_encoding(const unpacker *self, rowmill_error *err)
+{
+    return rm_fail(err, ROWMILL_BAD_DATA,
+                   "%s:%" PRIu64 ": the text is not valid %s; check --encoding", self->from->path,
+                   self->lines + 1, self->encoding);
+}
+
+static rowmill_status emit(unpacker *self, rowmill_bytes bytes, rowmill_error *err)
+{
+    if (!self->encoding)
+        return rm_file_append(self->to, bytes, err);
+    rm_put_bytes(&self->unconverted, bytes);
+    RM_TRY(rm_buffer_check(&self->unconverted, err));
+    char *in = self->unconverted.data;
+    for (int problem = E2BIG; problem == E2BIG;) {
+        char *out = self->converted;
+        size_t room = PIECE;
+        problem = iconv(self->converter, &in, &self->unconverted.size, &out, &room) == (size_t)-1
+                      ? errno
+                      : 0;
+        for (const char *at = self->converted; at < out; at++)
+            self->lines += *at == '\n';
+        if (problem == EILSEQ)
+            return not_in_encoding(self, err);
+        RM_TRY(rm_file_append(self->to, rm_bytes(self->converted, PIECE - room), err));
+    }
+    memmove(self->unconverted.data, in, self->unconverted.size);
+    return ROWMILL_OK;
+}
+
+static rowmill_status damaged(const unpacker *self, const char *packer, bool short_of_input,
+                              rowmill_error *err)
+{
+    return rm_fail(err, ROWMILL_BAD_DATA, "%s: the %s data is %s", self->from->path, packer,
+                   short_of_input ? "cut short" : "damaged");
+}
+
+static rowmill_status copy_plain(unpacker *self, rowmill_error *err)
+{
+    while (self->unread.size) {
+        RM_TRY(emit(self, self->unread, err));
+        self->unread.size = 0;
+        RM_TRY(fill(self, err));
+    }
+    return ROWMILL_OK;
+}
+
+static rowmill_status copy_gzip_member(unpacker *self, struct inflate_state *state,
+                                       rowmill_error *err)
+{
+    isal_inflate_init(state);
+    state->crc_flag = ISAL_GZIP;
+    while (state->block_state != ISAL_BLOCK_FINISH) {
+        const bool starved = self->unread.size == 0;
+        state->next_in = (uint8_t *)self->unread.data;
+        state->avail_in = (uint32_t)self->unread.size;
+        state->next_out = (uint8_t *)self->output;
+        state->avail_out = PIECE;
+        if (isal_inflate(state) < 0)
+            return damaged(self, "gzip", false, err);
+        if (starved && state->avail_out == PIECE && state->block_state != ISAL_BLOCK_FINISH)
+            return damaged(self, "gzip", true, err);
+        self->unread = rm_bytes((const char *)state->next_in, state->avail_in);
+        RM_TRY(emit(self, rm_bytes(self->output, PIECE - state->avail_out), err));
+        RM_TRY(fill(self, err));
+    }
+    return ROWMILL_OK;
+}
+
+static rowmill_status copy_gzip(unpacker *self, rowmill_error *err)
+{
+    struct inflate_state *state;
+
+    RM_NEW(state, &self->arena, 1);
+    while (self->unread.size) {
+        /* Tools that write whole blocks pad a file with zeros. */
+        if (self->unread.data[0] == 0)
+            self->unread = rm_bytes_from(self->unread, 1);
+        else
+            RM_TRY(copy_gzip_member(self, state, err));
+        RM_TRY(fill(self, err));
+    }
+    return ROWMILL_OK;
+}
+
+static rowmill_status copy_zstd(unpacker *self, rowmill_error *err)
+{
+    size_t pending = 1;
+
+    RM_NEED(self->zstd = ZSTD_createDCtx());
+    while (self->unread.size || pending) {
+        ZSTD_inBuffer in = {self->unread.data, self->unread.size, 0};
+        ZSTD_outBuffer out = {self->output, PIECE, 0};
+        if (ZSTD_isError(pending = ZSTD_decompressStream(self->zstd, &out, &in)) ||
+            (pending && in.size == 0 && out.pos == 0))
+            return damaged(self, "zstd", in.size == 0, err);
+        self->unread = rm_bytes_from(self->unread, in.pos);
+        RM_TRY(emit(self, rm_bytes(self->output, out.pos), err));
+        RM_TRY(fill(self, err));
+    }
+    return ROWMILL_OK;
+}
+
+typedef struct packer {
+    const char *name;
+    rowmill_bytes magic;
+    size_t offset;
+    rowmill_status (*copy)(unpacker *self, rowmill_error *err); /* NULL if it cannot be read */
+} packer;
+
+static const packer *packer_of(rowmill_bytes start)
+{
+    static const packer packers[] = {
+        {"gzip", {"\x1f\x8b", 2}, 0, copy_gzip}, {"zstd", {"\x28\xb5\x2f\xfd", 4}, 0, copy_zstd},
+        {"bzip2", {"1AY&SY", 6}, 4, NULL},       {"xz", {"\3757zXZ", 6}, 0, NULL},
+        {"zip", {"PK\x03\x04", 4}, 0, NULL},
+    };
+
+    for (size_t i = 0; i < RM_COUNT(packers); i++)
+        if (start.size >= packers[i].offset &&
+            rm_starts_with(rm_bytes_from(start, packers[i].offset), packers[i].magic))
+            return &packers[i];
+    return NULL;
+}
+
+bool rm_is_packed(rowmill_bytes start)
+{
+    return packer_of(start) != NULL;
+}
+
+static rowmill_status unpack(unpacker *self, rowmill_bytes start, rowmill_error *err)
+{
+    const packer *kind = packer_of(start);
+    size_t got = 0;
+
+    if (kind && !kind->copy)
+        return rm_fail(err, ROWMILL_UNSUPPORTED,
+                       "%s is packed with %s; unpack it first, or pipe its contents to \"-\"",
+                       self->from->path, kind->name);
+    RM_NEW(self->input, &self->arena, PIECE);
+    RM_NEW(self->output, &self->arena, PIECE);
+    RM_NEW(self->converted, &self->arena, self->encoding ? PIECE : 0);
+    memcpy(self->input, start.data, start.size);
+    if (start.size == RM_MAGIC_SIZE)
+        RM_TRY(
+            rm_file_read_next(self->from, self->input + start.size, PIECE - start.size, &got, err));
+    self->unread = rm_bytes(self->input, start.size + got);
+    self->ended = self->unread.size < PIECE;
+    RM_TRY((kind ? kind->copy : copy_plain)(self, err));
+    return self->unconverted.size ? not_in_encoding(self, err) : ROWMILL_OK;
+}
+
+rowmill_status rm_unpack(const rm_runtime *runtime, const rm_file *from, rowmill_bytes start,
+                         const char *encoding, rm_file *to, rowmill_error *err)
+{
+    unpacker self = {.runtime = runtime, .from = from, .to = to, .encoding = encoding};
+
+    if (encoding && (intptr_t)(self.converter = iconv_open("UTF-8", encoding)) == -1)
+        return rm_fail(err, ROWMILL_INVALID,
+                       "unknown --encoding \"%s\"; `iconv --list` gives the names",
+                       rm_excerpt_of(rm_text(encoding)).text);
+    const rowmill_status status = unpack(&self, start, err);
+    if (encoding)
+        iconv_close(self.converter);
+    ZSTD_freeDCtx(self.zstd);
+    rm_buffer_free(&self.unconverted);
+    rm_arena_free(&self.arena);
+    return status;
+}
