@@ -1,0 +1,149 @@
+#include "engine/partition.h"
+
+#include "data/dictionary.h"
+#include "data/sort.h"
+
+#define STRIDE 128
+
+/* Picks rows of the sample. One marked in `after` stands for what comes straight after its key. */
+static uint32_t pick(const rm_batch *sample, const uint32_t *order, uint32_t ties, size_t count,
+                     uint32_t *rows, bool *after)
+{
+    uint32_t picked = 0;
+
+    for (size_t p = 1; p < count && sample->count; p++) {
+        const uint32_t row = order[p * sample->count / count];
+        const bool repeats = picked && rm_compare_rows(sample->columns, rows[picked - 1],
+                                                       sample->columns, row, ties) == 0;
+
+        if (repeats && (ties || after[picked - 1]))
+            continue;
+        rows[picked] = row;
+        after[picked++] = repeats;
+    }
+    return picked;
+}
+
+static rowmill_status append_zeros(rm_vector *keys, const bool *after, rm_arena *arena,
+                                   rowmill_error *err)
+{
+    const rm_vector from = *keys;
+    uint32_t at = 0;
+    char *text;
+
+    RM_TRY(rm_vector_new_text(from.type, from.count, rm_vector_text_size(&from) + from.count, arena,
+                              keys, &text, err));
+    for (uint32_t row = 0; row < from.count; row++) {
+        const rowmill_bytes key = rm_vector_text(&from, row);
+        *(char *)mempcpy(text + at, key.data, key.size) = '\0';
+        keys->ends[row] = at += (uint32_t)key.size + after[row];
+    }
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_partition_by_sample(const rm_batch *sample, uint32_t ties, size_t count,
+                                      rm_arena *arena, rm_partitioner *out, rowmill_error *err)
+{
+    const rm_batch ordering = {sample->count, 1 + ties, sample->columns};
+    uint32_t *order, *rows;
+    bool *after;
+
+    *out = (rm_partitioner){.count = 1, .ties = ties};
+    count = RM_MIN(count, (size_t)RM_PARTITIONS_LIMIT);
+    if (count < 2 || sample->count == 0)
+        return ROWMILL_OK;
+    RM_TRY(rm_sort_rows(sample->columns, ties, arena, &order, err));
+    RM_NEW(rows, arena, count);
+    RM_NEW(after, arena, count);
+    const uint32_t picked = pick(sample, order, ties, count, rows, after);
+    RM_TRY(rm_batch_take(&ordering, rows, picked, arena, &out->splitters, err));
+    rm_vector *keys = out->splitters.columns;
+    RM_TRY(append_zeros(keys, after, arena, err));
+
+    out->count = picked + 1;
+    out->prefix = rm_vector_entry(keys, 0);
+    out->prefix.size = rm_shared_prefix(out->prefix, rm_vector_entry(keys, picked - 1));
+    out->padded = 1U << rm_bit_width(picked);
+    RM_NEW(out->words, arena, out->padded);
+    for (uint32_t s = 0; s < out->padded; s++)
+        out->words[s] =
+            s < picked ? rm_sort_word(rm_vector_entry(keys, s), out->prefix.size) : UINT64_MAX;
+    return ROWMILL_OK;
+}
+
+/* The row's word equals that of splitter `low`, so more of it has to be compared. */
+static uint32_t settle(const rm_partitioner *self, const rm_vector *columns, uint32_t row,
+                       uint32_t low)
+{
+    const rowmill_bytes key = rm_vector_entry(columns, row);
+    const uint64_t word = self->words[low];
+    uint32_t high = low;
+
+    for (uint32_t step = 1; high < self->splitters.count && self->words[high] == word; step *= 2)
+        high = RM_MIN(high + step, self->splitters.count);
+    while (low < high) {
+        const uint32_t middle = (low + high) / 2;
+        const rowmill_bytes splitter = rm_vector_entry(self->splitters.columns, middle);
+        const size_t shared = rm_shared_prefix(splitter, key);
+        const uint64_t a = rm_sort_word(splitter, shared), b = rm_sort_word(key, shared);
+        const bool same = splitter.size == key.size && shared == key.size;
+        const bool passed =
+            same ? rm_compare_ties(self->splitters.columns, middle, columns, row, self->ties) <= 0
+                 : a < b || shared == splitter.size;
+
+        low = passed ? middle + 1 : low;
+        high = passed ? high : middle;
+    }
+    return low;
+}
+
+static void partition_stride(const rm_partitioner *self, const rm_vector *columns, uint32_t first,
+                             uint32_t count, uint32_t *restrict partitions)
+{
+    const rm_vector keys = columns[0];
+    const rowmill_bytes prefix = self->prefix;
+    const uint64_t *splitters = self->words;
+    uint64_t words[STRIDE];
+
+    for (uint32_t i = 0; i < count; i++) {
+        const rowmill_bytes key = rm_vector_entry(&keys, first + i);
+        words[i] = rm_sort_word(key, prefix.size);
+        if (RM_UNLIKELY(rm_shared_prefix(key, prefix) < prefix.size))
+            words[i] = rm_compare(key, prefix) < 0 ? 0 : UINT64_MAX;
+        partitions[i] = 0;
+    }
+    /* A step at a time for all rows, so that their loads overlap. */
+    for (uint32_t step = self->padded / 2; step; step /= 2)
+        for (uint32_t i = 0; i < count; i++)
+            partitions[i] += step & -(uint32_t)(splitters[partitions[i] + step - 1] < words[i]);
+    for (uint32_t i = 0; i < count; i++)
+        if (RM_UNLIKELY(splitters[partitions[i]] == words[i]))
+            partitions[i] = settle(self, columns, first + i, partitions[i]);
+}
+
+void rm_partition_rows(const rm_partitioner *self, const rm_vector *columns, uint32_t *partitions)
+{
+    const uint32_t rows = columns[0].count;
+
+    if (self->count == 1) {
+        memset(partitions, 0, rows * sizeof *partitions);
+    } else if (self->hashed) {
+        rm_hash_texts(columns, partitions);
+        for (size_t row = 0, count = self->count; row < rows; row++)
+            partitions[row] = (uint32_t)(partitions[row] * count >> 32);
+    } else {
+        for (uint32_t first = 0; first < rows; first += STRIDE)
+            partition_stride(self, columns, first, RM_MIN(rows - first, (uint32_t)STRIDE),
+                             partitions + first);
+    }
+}
+
+bool rm_partition_is_one_key(const rm_partitioner *self, size_t partition)
+{
+    if (self->hashed || partition == 0 || partition + 1 == self->count)
+        return false;
+    const rowmill_bytes low = rm_vector_entry(self->splitters.columns, partition - 1),
+                        high = rm_vector_entry(self->splitters.columns, partition);
+    return high.size == low.size + 1 && high.data[low.size] == '\0' && rm_starts_with(high, low) &&
+           self->ties == 0;
+}

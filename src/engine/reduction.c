@@ -1,0 +1,291 @@
+#include "engine/reduction.h"
+
+#include "base/cpu.h"
+#include "engine/shuffle.h"
+
+/* Beyond this a table no longer fits the processor's caches, and shuffling is as quick. */
+#define LARGEST_TABLE (12 * RM_MIB)
+#define ROWS_PER_PARTITION 65536
+#define ROWS_AT_ONCE 32768
+/* After a table that merged little, this many times its rows go round it. */
+#define BYPASS_FACTOR 32
+#define UNUSED UINT32_MAX
+
+typedef struct worker_state {
+    rm_combiner table;
+    rm_arena scratch;
+    uint64_t combined, to_bypass;
+} worker_state;
+
+struct rm_reduction {
+    rm_arena arena;
+    rm_runtime *runtime;
+    const rm_key_format *format;
+    uint32_t slot_count;
+    size_t table_limit;
+    worker_state *workers;
+    rm_shuffle *shuffle;
+    atomic_bool overflowed;
+    rm_groups_fn fn;
+    void *context;
+};
+
+rowmill_status rm_reduction_open(rm_runtime *runtime, const rm_key_format *format,
+                                 const rm_slot *slots, uint32_t slot_count, uint64_t expected_rows,
+                                 size_t memory, size_t rivals, rm_reduction **out,
+                                 rowmill_error *err)
+{
+    const rm_partitioner partitioner = rm_partition_by_hash(
+        RM_MAX(expected_rows / ROWS_PER_PARTITION, 4 * (uint64_t)runtime->threads));
+    rm_arena arena = {0};
+    rm_reduction *self;
+    rm_type *types;
+
+    *out = NULL;
+    RM_NEW(self, &arena, 1);
+    *self = (rm_reduction){
+        .arena = arena,
+        .runtime = runtime,
+        .format = format,
+        .slot_count = slot_count,
+        .table_limit = RM_MIN(LARGEST_TABLE, rm_runtime_working(runtime) / 5 / (1 + rivals))};
+    *out = self;
+    RM_NEW_ZERO(self->workers, &self->arena, runtime->threads);
+    for (unsigned w = 0; w < runtime->threads; w++)
+        self->workers[w].table = (rm_combiner){.slots = slots, .slot_count = slot_count};
+    RM_NEW(types, &self->arena, 1 + slot_count);
+    types[0] = RM_TYPE_BYTES;
+    for (uint32_t s = 0; s < slot_count; s++)
+        types[1 + s] = slots[s].type;
+    return rm_shuffle_open(runtime, types, 1 + slot_count, &partitioner, memory, &self->shuffle,
+                           err);
+}
+
+void rm_reduction_close(rm_reduction *self)
+{
+    if (!self)
+        return;
+    for (unsigned w = 0; self->workers && w < self->runtime->threads; w++) {
+        rm_combiner_free(&self->workers[w].table);
+        rm_arena_free(&self->workers[w].scratch);
+    }
+    rm_shuffle_close(self->shuffle);
+    rm_arena_free(&self->arena);
+}
+
+RM_INLINE uint64_t range_of_body(const int64_t *values, size_t count, int64_t *least)
+{
+    int64_t low = INT64_MAX, high = INT64_MIN;
+
+    for (size_t i = 0; i < count; i++) {
+        low = RM_MIN(low, values[i]);
+        high = RM_MAX(high, values[i]);
+    }
+    *least = low;
+    return (uint64_t)high - (uint64_t)low;
+}
+RM_VECTORISED(uint64_t, return, range_of, (const int64_t *values, size_t count, int64_t *least),
+              (values, count, least))
+
+/* Appends the part's code to each row's, as a digit of base `base`. The last digit is for nulls. */
+RM_INLINE void add_digit_body(const rm_vector *part, int64_t least, uint32_t base,
+                              uint32_t *restrict codes)
+{
+    const size_t count = part->count;
+    const uint8_t *states = part->states;
+
+    if (part->codes && !states) {
+        for (size_t i = 0; i < count; i++)
+            codes[i] = codes[i] * base + part->codes[i];
+    } else if (part->codes) {
+        for (size_t i = 0; i < count; i++)
+            codes[i] = codes[i] * base + (states[i] == RM_PRESENT ? part->codes[i] : base - 1);
+    } else {
+        for (size_t i = 0; i < count; i++)
+            codes[i] = codes[i] * base + (!states || states[i] == RM_PRESENT
+                                              ? (uint32_t)(part->integers[i] - least)
+                                              : base - 1);
+    }
+}
+RM_VECTORISED(void, , add_digit,
+              (const rm_vector *part, int64_t least, uint32_t base, uint32_t *codes),
+              (part, least, base, codes))
+
+/* Where every part is a dictionary's codes or integers from a narrow range, and they combine in few
+ * ways, gives each row a code below *ways. Otherwise *ways is 0. */
+static void code_rows(const rm_vector *parts, uint32_t part_count, uint32_t rows, uint32_t *codes,
+                      uint32_t *ways)
+{
+    const uint64_t most = 2 * (uint64_t)rows;
+    uint64_t product = 1;
+
+    *ways = 0;
+    for (uint32_t p = 0; p < part_count; p++)
+        if (!parts[p].codes && (parts[p].type < RM_TYPE_BOOLEAN || parts[p].type > RM_TYPE_LONG))
+            return;
+    memset(codes, 0, rows * sizeof *codes);
+    for (uint32_t p = 0; p < part_count; p++) {
+        int64_t least = 0;
+        const uint64_t largest =
+            parts[p].codes ? parts[p].entries - 1 : range_of(parts[p].integers, rows, &least);
+        const uint64_t base = RM_MIN(largest, most) + 1 + (parts[p].states != NULL);
+
+        if ((product *= base) > most)
+            return;
+        add_digit(&parts[p], least, (uint32_t)base, codes);
+    }
+    *ways = (uint32_t)product;
+}
+
+/* Turns the rows' codes into their groups, looking up one row of each code. */
+static rowmill_status find_by_codes(rm_reduction *self, worker_state *worker,
+                                    const rm_vector *parts, uint32_t rows, uint32_t ways,
+                                    uint32_t *codes, rowmill_error *err)
+{
+    rm_arena *arena = &worker->scratch;
+    uint32_t *by_code, *examples, *groups, count = 0;
+    rm_batch picked;
+    rm_vector keys;
+
+    RM_NEW(by_code, arena, ways);
+    RM_NEW(examples, arena, ways);
+    memset(by_code, 0xff, ways * sizeof *by_code);
+    for (uint32_t row = 0; row < rows; row++)
+        by_code[codes[row]] = row;
+    for (uint32_t code = 0; code < ways; code++) {
+        examples[count] = by_code[code];
+        count += by_code[code] != UNUSED;
+    }
+    RM_NEW(groups, arena, count);
+    RM_TRY(rm_batch_take(&(rm_batch){rows, self->format->count, (rm_vector *)parts}, examples,
+                         count, arena, &picked, err));
+    RM_TRY(rm_keys_encode(self->format, picked.columns, count, arena, &keys, err));
+    RM_TRY(rm_combiner_find(&worker->table, &keys, groups, err));
+    for (uint32_t e = 0; e < count; e++)
+        by_code[codes[examples[e]]] = groups[e];
+    for (uint32_t row = 0; row < rows; row++)
+        codes[row] = by_code[codes[row]];
+    return ROWMILL_OK;
+}
+
+static rowmill_status empty_table(rm_reduction *self, unsigned number, rowmill_error *err)
+{
+    worker_state *worker = &self->workers[number];
+    rm_batch groups, slice;
+
+    self->overflowed = true;
+    rm_arena_reset(&worker->scratch);
+    RM_TRY(rm_combiner_groups(&worker->table, &worker->scratch, &groups, err));
+    for (uint32_t first = 0; first < groups.count; first += ROWS_AT_ONCE) {
+        RM_TRY(rm_batch_slice(&groups, first, RM_MIN(groups.count - first, (uint32_t)ROWS_AT_ONCE),
+                              &worker->scratch, &slice, err));
+        RM_TRY(rm_shuffle_add(self->shuffle, number, &slice, err));
+    }
+    if (worker->combined < 2 * (uint64_t)groups.count)
+        worker->to_bypass = worker->combined * BYPASS_FACTOR;
+    worker->combined = 0;
+    rm_combiner_clear(&worker->table);
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_reduction_add(rm_reduction *self, unsigned worker, uint32_t rows,
+                                const rm_vector *parts, const rm_vector *partials,
+                                rowmill_error *err)
+{
+    worker_state *state = &self->workers[worker];
+    rm_arena *arena = &state->scratch;
+    uint32_t *groups, ways;
+    rm_batch all;
+
+    if (rows == 0)
+        return ROWMILL_OK;
+    rm_arena_reset(arena);
+    RM_TRY(rm_batch_new(rows, 1 + self->slot_count, arena, &all, err));
+    if (state->to_bypass) {
+        state->to_bypass -= RM_MIN(state->to_bypass, rows);
+        memcpy(all.columns + 1, partials, self->slot_count * sizeof *partials);
+        RM_TRY(rm_keys_encode(self->format, parts, rows, arena, all.columns, err));
+        return rm_shuffle_add(self->shuffle, worker, &all, err);
+    }
+    RM_NEW(groups, arena, rows);
+    code_rows(parts, self->format->count, rows, groups, &ways);
+    if (ways) {
+        RM_TRY(find_by_codes(self, state, parts, rows, ways, groups, err));
+    } else {
+        RM_TRY(rm_keys_encode(self->format, parts, rows, arena, all.columns, err));
+        RM_TRY(rm_combiner_find(&state->table, all.columns, groups, err));
+    }
+    RM_TRY(rm_combiner_merge(&state->table, groups, rows, partials, err));
+    state->combined += rows;
+    return rm_combiner_size(&state->table) > self->table_limit ? empty_table(self, worker, err)
+                                                               : ROWMILL_OK;
+}
+
+typedef struct reducer {
+    rm_reduction *reduction;
+    unsigned worker;
+} reducer;
+
+static rowmill_status reduce_portion(void *context, const rm_batch *rows, bool key_goes_on,
+                                     rm_arena *scratch, rowmill_error *err)
+{
+    const reducer *task = context;
+    rm_reduction *self = task->reduction;
+    rm_combiner *table = &self->workers[task->worker].table;
+    rm_batch groups;
+
+    RM_TRY(rm_combiner_add(table, rows, scratch, err));
+    if (key_goes_on)
+        return ROWMILL_OK;
+    RM_TRY(rm_combiner_groups(table, scratch, &groups, err));
+    RM_TRY(self->fn(self->context, task->worker, &groups,
+                    1.0 / (double)rm_shuffle_partitions(self->shuffle), scratch, err));
+    rm_combiner_clear(table);
+    return ROWMILL_OK;
+}
+
+static rowmill_status reduce_partition(void *context, size_t partition, unsigned worker,
+                                       rowmill_error *err)
+{
+    rm_reduction *self = context;
+
+    return rm_shuffle_read(self->shuffle, partition, worker, reduce_portion,
+                           &(reducer){self, worker}, err);
+}
+
+static rowmill_status flush_worker(void *context, size_t index, unsigned worker, rowmill_error *err)
+{
+    rm_reduction *self = context;
+    const rowmill_status status = empty_table(self, (unsigned)index, err);
+
+    (void)worker;
+    rm_combiner_free(&self->workers[index].table);
+    rm_arena_free(&self->workers[index].scratch);
+    return status;
+}
+
+rowmill_status rm_reduction_finish(rm_reduction *self, rm_groups_fn fn, void *context,
+                                   rowmill_error *err)
+{
+    const unsigned threads = self->runtime->threads;
+    worker_state *first = self->workers;
+    size_t size = 0;
+    rm_batch groups;
+
+    for (unsigned w = 0; w < threads; w++)
+        size += rm_combiner_size(&self->workers[w].table);
+    /* One thread merges small tables sooner than all could shuffle them. */
+    if (self->overflowed || size > self->table_limit / 4) {
+        self->fn = fn;
+        self->context = context;
+        RM_TRY(rm_parallel_for(threads, threads, flush_worker, self, err));
+        return rm_run_stage(self->runtime, "reducing", rm_shuffle_partitions(self->shuffle),
+                            reduce_partition, self, err);
+    }
+    for (unsigned w = 1; w < threads; w++) {
+        RM_TRY(rm_combiner_groups(&self->workers[w].table, &first->scratch, &groups, err));
+        RM_TRY(rm_combiner_add(&first->table, &groups, &first->scratch, err));
+    }
+    RM_TRY(rm_combiner_groups(&first->table, &first->scratch, &groups, err));
+    return groups.count ? fn(context, 0, &groups, 1, &first->scratch, err) : ROWMILL_OK;
+}

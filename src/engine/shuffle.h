@@ -1,0 +1,35 @@
+/* Carries rows from one stage to the next, by partition. They wait in memory, and on disk once the
+ * budget is used up. Column 0 is the key, as in data/sort.h. */
+#ifndef RM_ENGINE_SHUFFLE_H
+#define RM_ENGINE_SHUFFLE_H
+
+#include "base/runtime.h"
+#include "engine/partition.h"
+
+typedef struct rm_shuffle rm_shuffle;
+
+/* `types` and what the partitioner points to must outlive the shuffle. It holds at most `memory`
+ * bytes. Close *out even after a failure. */
+rowmill_status rm_shuffle_open(rm_runtime *runtime, const rm_type *types, uint32_t width,
+                               const rm_partitioner *partitioner, size_t memory, rm_shuffle **out,
+                               rowmill_error *err);
+/* A zeroed vector stands for a column of zeros, and may come out as either. */
+rowmill_status rm_shuffle_add(rm_shuffle *shuffle, unsigned worker, const rm_batch *rows,
+                              rowmill_error *err);
+
+size_t rm_shuffle_partitions(const rm_shuffle *shuffle);
+uint64_t rm_shuffle_rows(const rm_shuffle *shuffle, size_t partition);
+
+/* Gets some of a partition's rows, unsorted, and an arena for use until it returns. With
+ * `key_goes_on` they all have one key, and so do those of the next call. */
+typedef rowmill_status (*rm_portion_fn)(void *context, const rm_batch *rows, bool key_goes_on,
+                                        rm_arena *scratch, rowmill_error *err);
+
+/* After the last addition: calls `fn` once, or for a partition too large for a thread's memory
+ * several times, each with rows that sort after those before. */
+rowmill_status rm_shuffle_read(rm_shuffle *shuffle, size_t partition, unsigned worker,
+                               rm_portion_fn fn, void *context, rowmill_error *err);
+/* Accepts NULL. */
+void rm_shuffle_close(rm_shuffle *shuffle);
+
+#endif

@@ -1,0 +1,111 @@
+#include "engine/source.h"
+
+rowmill_status rm_source_new(rm_runtime *runtime, size_t size, const rm_source_request *request,
+                             rm_source **out, rm_source_column **columns, rowmill_error *err)
+{
+    rm_arena arena = {0};
+    rm_source *self;
+
+    RM_NEED(*out = self = rm_arena_zero(&arena, size));
+    *self = (rm_source){.arena = arena,
+                        .runtime = runtime,
+                        .width = request->count + (uint32_t)request->condition_count,
+                        .condition_count = request->condition_count};
+    RM_NEW_ZERO(self->scratch, &self->arena, runtime->threads);
+    RM_NEW_ZERO(self->fields, &self->arena, self->width);
+    RM_NEW(self->conditions, &self->arena, self->condition_count);
+    RM_NEW_ZERO(*columns, &self->arena, self->width);
+    for (uint32_t c = 0; c < request->count; c++)
+        (*columns)[c] = request->columns[c];
+    for (size_t c = 0; c < self->condition_count; c++) {
+        RM_TRY(rm_condition_parse(request->conditions[c], &self->arena, &self->conditions[c], err));
+        self->conditions[c].column = request->count + (uint32_t)c;
+        (*columns)[request->count + c].name = self->conditions[c].name;
+    }
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_source_bind(rm_source *source, rowmill_error *err)
+{
+    for (size_t c = 0; c < source->condition_count; c++)
+        RM_TRY(rm_condition_bind(&source->conditions[c],
+                                 source->fields[source->conditions[c].column].type, err));
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_source_run(rm_source *source, size_t task, unsigned worker, rm_batch_fn fn,
+                             void *context, rowmill_error *err)
+{
+    for (bool first = true;; first = false) {
+        rm_batch rows;
+
+        rm_arena_reset(&source->scratch[worker]);
+        RM_TRY(source->next(source, task, first, worker, &rows, err));
+        if (rows.count == 0)
+            return ROWMILL_OK;
+        RM_TRY(rm_filter_rows(source->conditions, source->condition_count, &rows,
+                              &source->scratch[worker], err));
+        if (rows.count)
+            RM_TRY(fn(context, worker, &rows, err));
+    }
+}
+
+void rm_source_close(rm_source *source)
+{
+    if (!source)
+        return;
+    if (source->release)
+        source->release(source);
+    for (unsigned w = 0; source->scratch && w < source->runtime->threads; w++)
+        rm_arena_free(&source->scratch[w]);
+    rm_arena_free(&source->arena);
+}
+
+typedef struct file_source {
+    rm_source base;
+    rm_input *input;
+} file_source;
+
+static rowmill_status next_of_file(rm_source *self, size_t task, bool first, unsigned worker,
+                                   rm_batch *out, rowmill_error *err)
+{
+    *out = (rm_batch){0};
+    return first ? rm_input_read(((file_source *)self)->input, task, worker, out, err) : ROWMILL_OK;
+}
+
+rowmill_status rm_file_source_open(rm_runtime *runtime, rm_input *input,
+                                   const rm_source_request *request, rm_source **out,
+                                   rowmill_error *err)
+{
+    enum { TYPICAL_RECORD = 64 };
+    uint32_t count;
+    const rm_input_field *fields = rm_input_fields(input, &count);
+    rm_source_column *columns;
+    rm_wanted *wanted;
+
+    RM_TRY(rm_source_new(runtime, sizeof(file_source), request, out, &columns, err));
+    rm_source *self = *out;
+    ((file_source *)self)->input = input;
+    self->next = next_of_file;
+    self->tasks = rm_input_splits(input);
+    self->expected_rows = rm_input_size(input) / TYPICAL_RECORD;
+    RM_NEW_ZERO(wanted, &self->arena, self->width);
+    for (uint32_t c = 0; c < self->width; c++) {
+        RM_TRY(rm_input_find(input, columns[c].name, false, &wanted[c].field, err));
+        wanted[c].type = fields[wanted[c].field].declared;
+        if (wanted[c].type == RM_TYPE_NULL && columns[c].use == RM_USE_GROUPING)
+            wanted[c].type = RM_TYPE_STRING;
+        wanted[c].reading = wanted[c].type == RM_TYPE_NULL ? RM_READ_INFERRED : RM_READ_DECLARED;
+    }
+    RM_TRY(rm_input_plan(input, wanted, self->width, err));
+    for (uint32_t c = 0; c < self->width; c++) {
+        const char *name = fields[wanted[c].field].name;
+        self->fields[c] = (rm_field){name, wanted[c].type};
+        if (columns[c].use == RM_USE_NUMBER && wanted[c].culprit)
+            return rm_fail(err, ROWMILL_BAD_DATA,
+                           "%s: \"%s\" in field \"%s\" is not a plain number; to read the field as "
+                           "numbers anyway, give --types=%s:long or --types=%s:double",
+                           wanted[c].culprit_place, wanted[c].culprit, name, name, name);
+    }
+    return rm_source_bind(self, err);
+}

@@ -1,0 +1,340 @@
+#include "engine/source.h"
+
+#include "store/entity.h"
+
+typedef enum origin { FROM_CELLS, FROM_KEY, FROM_TIME } origin;
+
+typedef struct binding {
+    origin origin;
+    uint32_t index; /* of the selection, or of the key's field */
+    bool fills;     /* from the entity's newest value, where a write lacks it */
+} binding;
+
+typedef struct readers {
+    rm_reader *main, *newest;
+} readers;
+
+typedef struct table_source {
+    rm_source base;
+    rm_table_read read;
+    binding *bindings;
+    rm_selection *selections;
+    rm_request request, newest_request;
+    bool shows_keys;
+    readers *readers;
+} table_source;
+
+static rowmill_status bind_column(table_source *self, const rm_source_column *column,
+                                  rm_field *field, binding *out, rowmill_error *err)
+{
+    const rm_layout *layout = self->read.snapshot->layout;
+    const ptrdiff_t part = column->name        ? rm_find_key_part(layout, column->name)
+                           : column->selection ? -1
+                                               : (ptrdiff_t)column->key_field;
+    rm_selection selection;
+
+    if (column->name && strcmp(column->name, RM_TIMESTAMP_COLUMN) == 0) {
+        if (!self->read.every_write)
+            return rm_fail(err, ROWMILL_INVALID,
+                           "%s is a column only in `group --max-versions=all`: a row's newest "
+                           "values each have a timestamp of their own",
+                           RM_TIMESTAMP_COLUMN);
+        *field = (rm_field){RM_TIMESTAMP_COLUMN, RM_TYPE_LONG};
+        *out = (binding){.origin = FROM_TIME};
+        self->request.with_times = true;
+        return ROWMILL_OK;
+    }
+    const rowmill_status found =
+        column->name ? rm_find_column(layout, column->name, &selection, err) : ROWMILL_NOT_FOUND;
+    /* A name that is exactly a column's is not taken for a key that is merely alike. */
+    if (part >= 0 &&
+        !(found == ROWMILL_OK && strcmp(selection.column->label.name, column->name) == 0 &&
+          strcmp(layout->key.parts[part].name, column->name) != 0)) {
+        *field = rm_entity_field(layout, (uint32_t)part);
+        *out = (binding){FROM_KEY, (uint32_t)part, false};
+        self->shows_keys = self->request.with_keys = true;
+        return ROWMILL_OK;
+    }
+    if (column->name)
+        RM_TRY(found);
+    else
+        selection = *column->selection;
+    selection.max_versions = RM_UNLIMITED;
+    *field = (rm_field){column->name && !strchr(column->name, ':')
+                            ? selection.column->label.name
+                            : rm_selection_name(layout, &selection, &self->base.arena),
+                        selection.column->type};
+    RM_NEED(field->name);
+    *out = (binding){FROM_CELLS, self->request.count,
+                     self->read.every_write && column->use == RM_USE_GROUPING};
+    self->selections[self->request.count++] = selection;
+    return ROWMILL_OK;
+}
+
+/* Whether any write could lack the column, or be a producer's. */
+static rowmill_status find_gaps(const table_source *self, bool *gaps, rowmill_error *err)
+{
+    const rm_snapshot *snapshot = self->read.snapshot;
+    rm_segment_file file = {.env = self->base.runtime->env,
+                            .folder = self->read.table->folder.text};
+    rowmill_status status = ROWMILL_OK;
+
+    *gaps = rm_layout_has_maps(snapshot->layout) || snapshot->layout->group_count > 1 ||
+            snapshot->position.last_delete;
+    for (size_t r = 0; r < snapshot->run_count; r++) {
+        rm_run *run = snapshot->runs[r];
+        for (uint32_t s = 0; status == ROWMILL_OK && !*gaps && s < run->segment_count; s++) {
+            const rm_footer *footer;
+            status = rm_segment_footer(&file, run, &run->segments[s], &footer, err);
+            for (uint32_t b = 0; status == ROWMILL_OK && b < footer->block_count; b++) {
+                for (uint32_t c = 0; c < self->base.width; c++) {
+                    const rm_chunk *chunk =
+                        self->bindings[c].fills
+                            ? rm_block_chunk(
+                                  &footer->blocks[b],
+                                  self->selections[self->bindings[c].index].column->label.id)
+                            : NULL;
+                    *gaps |= self->bindings[c].fills && (!chunk || chunk->states & 1U << RM_ABSENT);
+                }
+            }
+        }
+    }
+    rm_file_close(&file.file);
+    return status;
+}
+
+static rowmill_status drop_derived(const table_source *self, rm_batch *writes, rm_arena *arena,
+                                   rowmill_error *err)
+{
+    const int64_t *stamps = writes->columns[RM_STAMPS].integers;
+    uint32_t *rows, kept = 0;
+    int64_t all = 0;
+
+    for (size_t row = 0, count = writes->count; row < count; row++)
+        all |= stamps[row];
+    if (rm_stamp_source(all) < RM_PRODUCER_SOURCE)
+        return ROWMILL_OK;
+    RM_NEW(rows, arena, writes->count);
+    for (uint32_t row = 0; row < writes->count; row++) {
+        bool counts = rm_stamp_source(stamps[row]) < RM_PRODUCER_SOURCE;
+        for (uint32_t c = 0; !counts && c < self->base.width; c++)
+            counts = self->bindings[c].origin == FROM_CELLS && !self->bindings[c].fills &&
+                     rm_vector_state(&writes->columns[RM_FIRST_CELL + self->bindings[c].index],
+                                     row) == RM_PRESENT;
+        rows[kept] = row;
+        kept += counts;
+    }
+    for (uint32_t c = 0; c < writes->width; c++)
+        if (writes->columns[c].count)
+            RM_TRY(
+                rm_vector_take(&writes->columns[c], rows, kept, arena, &writes->columns[c], err));
+    writes->count = kept;
+    return ROWMILL_OK;
+}
+
+/* Reads the newest values of the batch's entities, and sets each write's place among them. */
+static rowmill_status read_newest(table_source *self, unsigned worker, const rm_vector *entities,
+                                  rm_arena *arena, rm_batch *newest, uint32_t *places,
+                                  rowmill_error *err)
+{
+    rm_reader **reader = &self->readers[worker].newest;
+    const rowmill_bytes last = rm_vector_text(entities, entities->count - 1);
+    rm_batch *parts = NULL, part;
+    size_t count = 0;
+    char *limit;
+
+    if (!*reader)
+        RM_TRY(rm_reader_open(self->read.table, self->read.snapshot, &self->newest_request, NULL,
+                              reader, err));
+    RM_NEED(limit = rm_arena_copy(arena, last));
+    limit[last.size] = 1;
+    RM_TRY(
+        rm_reader_seek(*reader, rm_vector_text(entities, 0), rm_bytes(limit, last.size + 1), err));
+    for (;;) {
+        RM_TRY(rm_reader_next(*reader, &part, err));
+        if (part.count == 0)
+            break;
+        part.columns[RM_TIMES] = part.columns[RM_STAMPS] = part.columns[RM_MARKER] = (rm_vector){0};
+        RM_TRY(rm_batch_concat(&part, 1, arena, &part, err));
+        RM_PUSH(parts, count, arena, part);
+    }
+    *newest = (rm_batch){0};
+    if (count)
+        RM_TRY(rm_batch_concat(parts, count, arena, newest, err));
+    for (uint32_t row = 0, at = 0; row < entities->count; row++) {
+        int order = 1;
+        while (at < newest->count && (order = rm_compare(rm_vector_text(newest->columns, at),
+                                                         rm_vector_text(entities, row))) < 0)
+            at++;
+        places[row] = order == 0 ? at : UINT32_MAX;
+    }
+    return ROWMILL_OK;
+}
+
+static rowmill_status fill_gaps(table_source *self, unsigned worker, const rm_vector *entities,
+                                rm_batch *rows, rm_arena *arena, rowmill_error *err)
+{
+    uint32_t *places = NULL, *picks = NULL;
+    rm_batch newest = {0};
+
+    for (uint32_t c = 0, filled = 0; c < rows->width; filled += self->bindings[c++].fills) {
+        rm_vector *column = &rows->columns[c];
+        if (!self->bindings[c].fills || !column->states ||
+            !memchr(column->states, RM_ABSENT, rows->count))
+            continue;
+        if (!places) {
+            RM_NEW(places, arena, rows->count);
+            RM_NEW(picks, arena, rows->count);
+            RM_TRY(read_newest(self, worker, entities, arena, &newest, places, err));
+        }
+        if (newest.count == 0)
+            break;
+        for (uint32_t row = 0; row < rows->count; row++)
+            picks[row] = column->states[row] == RM_ABSENT && places[row] != UINT32_MAX
+                             ? rows->count + places[row]
+                             : row;
+        RM_TRY(rm_vector_concat((rm_vector[]){*column, newest.columns[RM_FIRST_CELL + filled]}, 2,
+                                arena, column, err));
+        RM_TRY(rm_vector_take(column, picks, rows->count, arena, column, err));
+    }
+    return ROWMILL_OK;
+}
+
+/* The keys without the qualifiers of map cells. */
+static rowmill_status entities_of(const table_source *self, const rm_vector *keys, rm_arena *arena,
+                                  rm_vector *out, rowmill_error *err)
+{
+    const rm_layout *layout = self->read.snapshot->layout;
+    uint32_t *ends;
+
+    *out = *keys;
+    if (!self->read.every_write || !rm_layout_has_maps(layout))
+        return ROWMILL_OK;
+    RM_TRY(rm_vector_flatten(keys, arena, out, err));
+    RM_NEW(ends, arena, out->count);
+    for (uint32_t row = 0; row < out->count; row++)
+        ends[row] =
+            out->begins[row] + (uint32_t)rm_entity_length(layout, rm_vector_entry(out, row));
+    out->ends = ends;
+    return ROWMILL_OK;
+}
+
+static rowmill_status next_of_table(rm_source *source, size_t task, bool first, unsigned worker,
+                                    rm_batch *out, rowmill_error *err)
+{
+    table_source *self = (table_source *)source;
+    rm_reader **reader = &self->readers[worker].main;
+    rm_arena *arena = &source->scratch[worker];
+    rm_vector entities = {0}, *key_fields = NULL;
+    rm_batch read;
+
+    *out = (rm_batch){0};
+    if (!*reader)
+        RM_TRY(rm_reader_open(self->read.table, self->read.snapshot, &self->request, NULL, reader,
+                              err));
+    if (first)
+        RM_TRY(rm_reader_seek(*reader, self->read.ranges[2 * task], self->read.ranges[2 * task + 1],
+                              err));
+    do {
+        RM_TRY(rm_reader_next(*reader, &read, err));
+        if (read.count == 0)
+            return ROWMILL_OK;
+        if (self->read.every_write)
+            RM_TRY(drop_derived(self, &read, arena, err));
+    } while (read.count == 0);
+    if (self->request.with_keys)
+        RM_TRY(entities_of(self, &read.columns[RM_KEYS], arena, &entities, err));
+    if (self->shows_keys) {
+        RM_NEW(key_fields, arena, self->read.snapshot->layout->key.count);
+        RM_TRY(rm_entities_decode(self->read.snapshot->layout, &entities, arena, key_fields, err));
+    }
+    RM_TRY(rm_batch_new(read.count, source->width, arena, out, err));
+    for (uint32_t c = 0; c < source->width; c++) {
+        const binding *from = &self->bindings[c];
+        out->columns[c] =
+            key_fields && from->origin == FROM_KEY
+                ? key_fields[from->index]
+                : read.columns[from->origin == FROM_TIME ? RM_TIMES : RM_FIRST_CELL + from->index];
+    }
+    return self->newest_request.count ? fill_gaps(self, worker, &entities, out, arena, err)
+                                      : ROWMILL_OK;
+}
+
+static void release_table(rm_source *source)
+{
+    const table_source *self = (table_source *)source;
+
+    for (unsigned w = 0; self->readers && w < source->runtime->threads; w++) {
+        rm_reader_close(self->readers[w].main);
+        rm_reader_close(self->readers[w].newest);
+    }
+}
+
+static rowmill_status plan_filling(table_source *self, rowmill_error *err)
+{
+    rm_selection *selections;
+    bool gaps;
+
+    RM_TRY(find_gaps(self, &gaps, err));
+    RM_NEW(selections, &self->base.arena, self->base.width);
+    self->newest_request = (rm_request){.shape = RM_NEWEST_VALUES,
+                                        .selections = selections,
+                                        .now = self->read.now,
+                                        .with_keys = true};
+    for (uint32_t c = 0; gaps && c < self->base.width; c++)
+        if (self->bindings[c].fills)
+            selections[self->newest_request.count++] = self->selections[self->bindings[c].index];
+    self->request.with_keys |= self->newest_request.count > 0;
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_table_source_open(const rm_table_read *read, const rm_source_request *request,
+                                    rm_source **out, rowmill_error *err)
+{
+    rm_runtime *runtime = read->table->runtime;
+    rm_source_column *columns;
+
+    RM_TRY(rm_source_new(runtime, sizeof(table_source), request, out, &columns, err));
+    rm_source *source = *out;
+    table_source *self = (table_source *)source;
+    source->next = next_of_table;
+    source->release = release_table;
+    source->tasks = read->range_count;
+    source->expected_rows = rm_snapshot_writes(read->snapshot);
+    self->read = *read;
+    RM_NEW_ZERO(self->readers, &source->arena, runtime->threads);
+    RM_NEW_ZERO(self->bindings, &source->arena, source->width);
+    RM_NEW(self->selections, &source->arena, source->width);
+    self->request = (rm_request){.shape = read->every_write ? RM_WRITES : RM_NEWEST_VALUES,
+                                 .rows = read->rows,
+                                 .selections = self->selections,
+                                 .min_time = read->min_time,
+                                 .end_time = read->end_time,
+                                 .now = read->now,
+                                 .with_stamps = read->every_write,
+                                 .unordered = !read->ordered};
+    for (uint32_t c = 0; c < source->width; c++) {
+        /* A condition on writes sees a column as a grouping does. */
+        if (c >= request->count)
+            columns[c].use = RM_USE_GROUPING;
+        RM_TRY(bind_column(self, &columns[c], &source->fields[c], &self->bindings[c], err));
+    }
+    if (read->every_write)
+        RM_TRY(plan_filling(self, err));
+    return rm_source_bind(source, err);
+}
+
+rowmill_status rm_table_read_divide(rm_table_read *read, rowmill_bytes start, rowmill_bytes limit,
+                                    size_t parts, rm_arena *arena, rowmill_error *err)
+{
+    rowmill_bytes *pairs;
+    rm_ranges ranges;
+
+    RM_TRY(rm_plan_ranges(read->table, read->snapshot, start, limit, parts, arena, &ranges, err));
+    RM_NEW(pairs, arena, 2 * ranges.count);
+    for (size_t i = 0; i < 2 * ranges.count; i++)
+        pairs[i] = ranges.bounds[(i + 1) / 2];
+    read->ranges = pairs;
+    read->range_count = ranges.count;
+    return ROWMILL_OK;
+}
