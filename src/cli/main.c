@@ -1,0 +1,84 @@
+#include "cli/command.h"
+
+#include "base/machine.h"
+
+#include <stdio.h>
+
+enum { FAILURE = 1, WRONG_CALL = 2 };
+
+static rowmill_status print_help(const rm_command *command, bool version, rowmill_error *err)
+{
+    rm_buffer text = {0};
+
+    if (version)
+        rm_put_text(&text, "rowmill " ROWMILL_VERSION "\n");
+    else
+        rm_put_help(&text, command);
+    const rowmill_status status = rm_print_text(&text, err);
+    rm_buffer_free(&text);
+    return status;
+}
+
+static rowmill_status run_help(rm_call *call, rowmill_error *err)
+{
+    const rm_command *command = NULL;
+
+    if (call->arguments.count)
+        RM_TRY(rm_find_command(call->arguments.items[0], &command, err));
+    return print_help(command, false, err);
+}
+
+static const rm_command help_command = {
+    .name = "help",
+    .arguments = "[COMMAND]",
+    .summary = "Show a command's options and examples",
+    .examples = "help import",
+    .most_arguments = 1,
+    .run = run_help,
+};
+
+extern const rm_command rm_import_command, rm_produce_command, rm_group_command, rm_get_command,
+    rm_scan_command;
+extern const rm_command rm_log_command, rm_rollback_command, rm_compact_command;
+
+const rm_command *const rm_commands[] = {
+    &rm_import_command,   &rm_produce_command,
+    &rm_group_command,    &rm_get_command,
+    &rm_scan_command,     &rm_log_command,
+    &rm_rollback_command, &rm_compact_command,
+    &help_command,        NULL,
+};
+
+static rowmill_status run(rm_call *call, int argc, char **argv, rowmill_error *err)
+{
+    RM_TRY(rm_call_parse(call, argc, argv, err));
+    if (rm_switch(call, "help") || rm_switch(call, "version"))
+        return print_help(call->command, rm_switch(call, "version"), err);
+    if (!call->command) {
+        RM_TRY(print_help(NULL, false, err));
+        return rm_fail(err, ROWMILL_INVALID, "no command was given");
+    }
+    RM_TRY(rm_read_runtime(call, err));
+    rm_attach_terminal(call);
+    RM_TRY(call->command->run(call, err));
+    const rowmill_status status = rm_write_stats(call, err);
+    if (status != ROWMILL_OK)
+        rm_error_prefix(err, "the job is done, but its statistics were lost: ");
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    static rm_call call;
+    rowmill_error err;
+
+    call.started = rm_monotonic_seconds();
+    const rowmill_status status = run(&call, argc, argv, &err);
+    if (status != ROWMILL_OK)
+        fprintf(stderr, "rowmill: %s\n",
+                call.runtime.cancelled && status == ROWMILL_CANCELLED ? "interrupted"
+                                                                      : err.message);
+    rm_table_close(&call.table);
+    rm_arena_free(&call.arena);
+    return status == ROWMILL_OK ? 0 : status == ROWMILL_INVALID ? WRONG_CALL : FAILURE;
+}

@@ -1,0 +1,180 @@
+/* What the command tells people beside its results: progress, notes, summaries and statistics. */
+#include "cli/command.h"
+
+#include "base/machine.h"
+#include "data/json_text.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define QUIET_SECONDS 0.3
+#define REDRAW_SECONDS 0.1
+#define BAR_WIDTH 30
+
+static rm_runtime *interruptible;
+static double drawn_at; /* 0 while no bar is showing */
+
+static void erase_bar(void)
+{
+    if (drawn_at != 0)
+        fputs("\r\033[K", stderr);
+    drawn_at = 0;
+}
+
+static void show_progress(void *listener, const char *stage, size_t done, size_t total)
+{
+    const rm_call *call = listener;
+    const double now = rm_monotonic_seconds();
+    const int filled = total ? (int)(done * BAR_WIDTH / total) : 0;
+
+    if (done == total) {
+        erase_bar();
+    } else if (now - call->started > QUIET_SECONDS && now - drawn_at > REDRAW_SECONDS) {
+        fprintf(stderr, "\r[%.*s%*s] %3zu%% %s\033[K", filled, "##############################",
+                BAR_WIDTH - filled, "", done * 100 / total, stage);
+        drawn_at = now;
+    }
+}
+
+static void show_note(void *listener, const char *text)
+{
+    (void)listener;
+    erase_bar();
+    fprintf(stderr, "rowmill: %s\n", text);
+}
+
+static void interrupt(int number)
+{
+    (void)number;
+    interruptible->cancelled = true;
+}
+
+void rm_attach_terminal(rm_call *call)
+{
+    /* The first signal lets the job remove its files; a second one ends it at once. */
+    const struct sigaction once = {.sa_handler = interrupt, .sa_flags = (int)SA_RESETHAND};
+    static const int endings[] = {SIGINT, SIGTERM};
+    struct sigaction inherited;
+
+    interruptible = &call->runtime;
+    for (size_t i = 0; i < RM_COUNT(endings); i++)
+        if (sigaction(endings[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
+            sigaction(endings[i], &once, NULL);
+    /* A file-size limit should give a message, as a full disk does. */
+    signal(SIGXFSZ, SIG_IGN);
+    call->runtime.listener = call;
+    call->runtime.note = show_note;
+    if (!rm_switch(call, "quiet") && isatty(STDERR_FILENO))
+        call->runtime.progress = show_progress;
+}
+
+rm_amount rm_amount_of(int64_t count, const char *noun)
+{
+    char digits[24];
+    const int length = snprintf(digits, sizeof digits, "%" PRId64, count);
+    rm_amount out;
+    size_t size = 0;
+
+    for (int at = 0; at < length; at++) {
+        if (at && (length - at) % 3 == 0)
+            out.text[size++] = ',';
+        out.text[size++] = digits[at];
+    }
+    snprintf(out.text + size, sizeof out.text - size, " %s%s", noun, count == 1 ? "" : "s");
+    return out;
+}
+
+void rm_report(const rm_call *call, const char *format, ...)
+{
+    char text[2048];
+    va_list args;
+
+    if (rm_switch(call, "quiet"))
+        return;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    fprintf(stderr, "%s (%.2f s)\n", text, rm_monotonic_seconds() - call->started);
+}
+
+static void put_figures(rm_buffer *out, const rm_figures *figures, bool as_seconds)
+{
+    for (size_t i = 0; i < figures->count; i++) {
+        rm_put_text(out, i ? "," : "");
+        rm_put_json_string(out, rm_text(figures->names[i]));
+        rm_put_byte(out, ':');
+        rm_put_json(
+            out, as_seconds
+                     ? &(rm_value){.type = RM_TYPE_DOUBLE, .real = (double)figures->values[i] / 1e6}
+                     : &(rm_value){.type = RM_TYPE_LONG, .integer = figures->values[i]});
+    }
+}
+
+rowmill_status rm_write_stats(rm_call *call, rowmill_error *err)
+{
+    const char *path = rm_flag(call, "stats");
+    rm_buffer text = {0};
+    struct rusage usage;
+
+    if (!path)
+        return ROWMILL_OK;
+    getrusage(RUSAGE_SELF, &usage);
+    rm_put_text(&text, "{\"counters\":{");
+    put_figures(&text, &call->runtime.counters, false);
+    rm_put_text(&text, "},\"stage_seconds\":{");
+    put_figures(&text, &call->runtime.microseconds, true);
+    rm_put_format(&text, "},\"seconds\":%.6f,\"threads\":%u,\"peak_memory_bytes\":%ld}\n",
+                  rm_monotonic_seconds() - call->started, call->runtime.threads,
+                  usage.ru_maxrss * 1024);
+    const rowmill_status status =
+        text.failed ? rm_no_memory(err)
+                    : rm_fs_replace(call->runtime.env, path, rm_buffer_bytes(&text), err);
+    rm_buffer_free(&text);
+    return status;
+}
+
+rowmill_status rm_print_text(const rm_buffer *text, rowmill_error *err)
+{
+    rm_file out;
+
+    RM_TRY(rm_buffer_check(text, err));
+    rowmill_status status = rm_file_borrow(STDOUT_FILENO, "standard output", &out, err);
+    if (status == ROWMILL_OK)
+        status = rm_file_append(&out, rm_buffer_bytes(text), err);
+    rm_file_close(&out);
+    return status;
+}
+
+typedef struct printing {
+    rm_output *output;
+    const rm_batch *rows;
+} printing;
+
+static rowmill_status print_all(void *context, size_t task, unsigned worker, rowmill_error *err)
+{
+    const printing *self = context;
+
+    (void)task;
+    return rm_output_add(self->output, worker, self->rows, err);
+}
+
+rowmill_status rm_print_rows(rm_call *call, const rm_field *fields, const rm_batch *rows,
+                             rowmill_error *err)
+{
+    printing self = {.rows = rows};
+    rm_output_options options;
+
+    RM_TRY(rm_read_output(call, &options, err));
+    if (options.format == RM_OUTPUT_KIJI)
+        options.format = RM_OUTPUT_TABLE;
+    rowmill_status status = rm_output_open(&call->runtime, &options, fields, rows->width,
+                                           rows->width, &self.output, err);
+    if (status == ROWMILL_OK)
+        status = rm_output_run(self.output, "printing", 1, print_all, &self, err);
+    rm_output_close(self.output);
+    return status;
+}

@@ -1,0 +1,126 @@
+/* The jobs that write a table: import and produce. */
+#include "cli/command.h"
+
+#include "base/names.h"
+
+#include <inttypes.h>
+
+static rowmill_status read_time_style(const rm_call *call, rm_time_style *out, rowmill_error *err)
+{
+    static const char *const units[] = {"s",       "ms",           "us",           "ns",
+                                        "seconds", "milliseconds", "microseconds", "nanoseconds"};
+    const char *unit = rm_flag(call, "time-unit");
+    const ptrdiff_t found = unit ? rm_names_find(units, RM_COUNT(units), unit) : -1;
+
+    if (unit && found < 0)
+        return rm_fail(err, ROWMILL_INVALID, "--time-unit takes s, ms, us or ns, not \"%s\"",
+                       rm_excerpt_of(rm_text(unit)).text);
+    *out = (rm_time_style){unit ? (rm_time_unit)(RM_TIME_SECONDS + found % 4) : RM_TIME_UNSTATED,
+                           rm_flag(call, "time-format")};
+    if ((unit || out->format) && !rm_flag(call, "timestamp"))
+        return rm_fail(
+            err, ROWMILL_INVALID,
+            "--%s says how to read the field that --timestamp names, which was not given",
+            unit ? "time-unit" : "time-format");
+    return ROWMILL_OK;
+}
+
+static rowmill_status run_import(rm_call *call, rowmill_error *err)
+{
+    rm_import_job job = {.timestamp = rm_flag(call, "timestamp")};
+    const char *table;
+    uint64_t commit;
+
+    RM_TRY(rm_flag_required(call, "table", &table, err));
+    RM_TRY(rm_call_table(call, table, true, err));
+    RM_TRY(rm_flag_list(call, "key", true, &job.key, err));
+    RM_TRY(rm_read_input(call, &job.input, err));
+    RM_TRY(read_time_style(call, &job.input.time_style, err));
+    RM_TRY(rm_import(&call->table, &job, &commit, err));
+    rm_report(call, "Imported %s into %s as commit %" PRIu64,
+              rm_amount_of(rm_counter(&call->runtime, "RECORDS_STORED"), "record").text,
+              call->table.name, commit);
+    return ROWMILL_OK;
+}
+
+const rm_command rm_import_command = {
+    .name = "import",
+    .arguments = "FILE|DIR|-... --table=TABLE [--key=FIELD,...]",
+    .summary = "Load CSV or TSV files into a table, as one commit",
+    .details = "A missing table is created, with the fields as columns of the family \"info\".\n"
+               "Records with the same key become versions of one row.",
+    .examples = "import users.csv --table=users --key=id\n"
+                "import clicks/ --table=clicks --key=user,device --timestamp=at\n"
+                "import old.csv.gz --table=users --types=zip:string,age:long --max-rejects=100",
+    .fewest_arguments = 1,
+    .most_arguments = RM_ANY_NUMBER,
+    .options =
+        {(const rm_option[]){
+             {"table", "TABLE", "as NAME, INSTANCE/NAME or kiji://.env/INSTANCE/NAME", false},
+             {"key", "FIELD,...",
+              "what tells rows apart (default: the table's key, or for a new table\na row for each "
+              "record)",
+              true},
+             {"timestamp", "FIELD",
+              "each record's time, as ISO 8601 or an epoch number (default: now)", false},
+             {"time-unit", "UNIT", "of epoch numbers: s, ms, us or ns", false},
+             {"time-format", "FORMAT", "of other times, as for strptime, such as %d/%m/%Y", false},
+             {0},
+         },
+         rm_input_flags, rm_job_options},
+    .run = run_import,
+};
+
+static rowmill_status run_produce(rm_call *call, rowmill_error *err)
+{
+    static const char *const producers[] = {"regex"};
+    const char *producer = rm_flag(call, "producer");
+    rm_regex_job job;
+    uint64_t commit;
+
+    if (!rm_flag(call, "regex"))
+        RM_TRY(rm_flag_required(call, "producer", &producer, err));
+    if (producer && rm_names_find(producers, RM_COUNT(producers), producer) < 0) {
+        rm_error_set(err, ROWMILL_NOT_FOUND, "no producer \"%s\"",
+                     rm_excerpt_of(rm_text(producer)).text);
+        rm_suggest_among(producers, RM_COUNT(producers), producer, err);
+        return ROWMILL_NOT_FOUND;
+    }
+    RM_TRY(rm_flag_required(call, "from", &job.from, err));
+    RM_TRY(rm_flag_required(call, "to", &job.to, err));
+    RM_TRY(rm_flag_required(call, "regex", &job.regex, err));
+    RM_TRY(rm_call_table(call, call->arguments.items[0], true, err));
+    RM_TRY(rm_produce_regex(&call->table, &job, &commit, err));
+    const int64_t unmatched = rm_counter(&call->runtime, "REGEX_NO_MATCH");
+    rm_report(call, "Wrote %s for %s as commit %" PRIu64 "%s%s", job.to,
+              rm_amount_of(rm_counter(&call->runtime, "CELLS_WRITTEN"), "row").text, commit,
+              unmatched ? "; the regex does not match the whole of " : "",
+              unmatched ? rm_amount_of(unmatched, "value").text : "");
+    return ROWMILL_OK;
+}
+
+const rm_command rm_produce_command = {
+    .name = "produce",
+    .arguments = "TABLE --producer=regex --from=COLUMN --to=COLUMN --regex=PATTERN",
+    .summary = "Derive a column from each row's newest values, as one commit",
+    .details =
+        "The pattern must match the whole value, and its one group is stored.\n"
+        "A row that does not match gets no value, and loses any that an earlier run gave it.",
+    .examples =
+        "produce users --producer=regex --from=info:email --to=derived:domain --regex='.*@(.*)'\n"
+        "produce pages --producer=regex --from=url --to=derived:host --regex='\\w+://([^/]+).*'",
+    .fewest_arguments = 1,
+    .most_arguments = 1,
+    .options = {(const rm_option[]){
+                    {"producer", "NAME", "regex", false},
+                    {"from", "COLUMN", "the column or key component to read", false},
+                    {"to", "COLUMN",
+                     "the column to write; a table that import made gets it if it is missing",
+                     false},
+                    {"regex", "PATTERN",
+                     "in PCRE2's syntax; start it with (?s) to let a dot match line ends", false},
+                    {0},
+                },
+                rm_job_options},
+    .run = run_produce,
+};

@@ -1,0 +1,212 @@
+#include "engine/aggregation.h"
+#include "jobs/view.h"
+
+#define TASKS_PER_THREAD 24
+
+typedef struct grouping {
+    rm_runtime *runtime;
+    const rm_group_job *job;
+    rm_arena arena;
+    rm_source_column *columns;
+    uint32_t column_count;
+    rm_measure *measures;
+    uint32_t measure_count;
+    rm_snapshot *snapshot;
+    rm_input *input;
+    rm_source *source;
+    rm_field *inputs, *results;
+    rm_aggregation *aggregation;
+    rm_output *output;
+    atomic_int_fast64_t rows;
+} grouping;
+
+static rowmill_status plan_columns(grouping *self, rowmill_error *err)
+{
+    const rm_group_job *job = self->job;
+    const rm_texts aggregates =
+        job->aggregates.count ? job->aggregates : (rm_texts){(const char *[]){"count"}, 1};
+
+    RM_NEW_ZERO(self->columns, &self->arena, job->by.count + aggregates.count);
+    RM_NEW_ZERO(self->measures, &self->arena, aggregates.count);
+    for (size_t b = 0; b < job->by.count; b++)
+        self->columns[self->column_count++] =
+            (rm_source_column){.name = job->by.items[b], .use = RM_USE_GROUPING};
+    for (; self->measure_count < aggregates.count; self->measure_count++) {
+        rm_measure *measure = &self->measures[self->measure_count];
+        const char *name;
+
+        RM_TRY(rm_parse_function(aggregates.items[self->measure_count], &measure->function, &name,
+                                 err));
+        measure->input = name ? (uint32_t)job->by.count : RM_NO_INPUT;
+        if (!name)
+            continue;
+        while (measure->input < self->column_count &&
+               strcmp(self->columns[measure->input].name, name) != 0)
+            measure->input++;
+        self->column_count += measure->input == self->column_count;
+        self->columns[measure->input].name = name;
+        if (measure->function == RM_FUNCTION_SUM || measure->function == RM_FUNCTION_AVG)
+            self->columns[measure->input].use = RM_USE_NUMBER;
+    }
+    return ROWMILL_OK;
+}
+
+static const char *without_family(const grouping *self, const char *name)
+{
+    const char *colon = self->job->table ? strchr(name, ':') : NULL;
+
+    return colon && rm_find_family(self->snapshot->layout, rm_bytes(name, (size_t)(colon - name)))
+               ? colon + 1
+               : name;
+}
+
+/* Results go by bare qualifiers, unless two of those are the same. */
+static rowmill_status name_results(grouping *self, rowmill_error *err)
+{
+    const uint32_t key_count = (uint32_t)self->job->by.count,
+                   width = key_count + self->measure_count;
+    const rm_field *fields = self->source->fields;
+
+    RM_NEW(self->inputs, &self->arena, self->column_count);
+    RM_NEW(self->results, &self->arena, width);
+    for (uint32_t c = 0; c < self->column_count; c++) {
+        self->inputs[c] = (rm_field){without_family(self, fields[c].name), fields[c].type};
+        for (uint32_t other = 0; other < self->column_count; other++)
+            if (strcmp(fields[other].name, fields[c].name) != 0 &&
+                strcmp(without_family(self, fields[other].name), self->inputs[c].name) == 0)
+                self->inputs[c].name = fields[c].name;
+        RM_NEED(self->inputs[c].name = rm_arena_copy(&self->arena, rm_text(self->inputs[c].name)));
+    }
+    for (uint32_t r = 0; r < width; r++) {
+        rm_measure *measure = r < key_count ? NULL : &self->measures[r - key_count];
+        if (measure)
+            RM_NEED(measure->name = measure->input == RM_NO_INPUT
+                                        ? "count"
+                                        : rm_arena_printf(&self->arena, "%s_%s",
+                                                          rm_function_name(measure->function),
+                                                          self->inputs[measure->input].name));
+        self->results[r] = measure ? (rm_field){.name = measure->name} : self->inputs[r];
+        for (uint32_t earlier = 0; earlier < r; earlier++) {
+            if (strcmp(self->results[earlier].name, self->results[r].name) != 0)
+                continue;
+            if (!measure || earlier >= key_count)
+                return rm_fail(err, ROWMILL_INVALID, "\"%s\" is asked for twice",
+                               self->results[r].name);
+            RM_NEED(self->results[r].name = measure->name =
+                        rm_arena_printf(&self->arena, "%s_", measure->name));
+        }
+    }
+    return ROWMILL_OK;
+}
+
+static rowmill_status add_rows(void *context, unsigned worker, const rm_batch *rows,
+                               rowmill_error *err)
+{
+    grouping *self = context;
+
+    self->rows += rows->count;
+    return rm_aggregation_add(self->aggregation, worker, rows, err);
+}
+
+static rowmill_status read_task(void *context, size_t task, unsigned worker, rowmill_error *err)
+{
+    grouping *self = context;
+
+    return rm_source_run(self->source, task, worker, add_rows, self, err);
+}
+
+static rowmill_status aggregate(grouping *self, rowmill_error *err)
+{
+    const uint32_t key_count = (uint32_t)self->job->by.count,
+                   width = key_count + self->measure_count;
+
+    self->rows = 0;
+    RM_TRY(name_results(self, err));
+    RM_TRY(rm_aggregation_open(self->runtime, self->inputs, key_count, self->measures,
+                               self->measure_count, self->source->expected_rows, &self->aggregation,
+                               err));
+    for (uint32_t m = 0; m < self->measure_count; m++)
+        self->results[key_count + m].type = self->measures[m].type;
+    RM_TRY(rm_output_open(self->runtime, &self->job->output, self->results, width, width,
+                          &self->output, err));
+    RM_TRY(rm_run_stage(self->runtime, "reading", self->source->tasks, read_task, self, err));
+    rm_source_close(self->source);
+    self->source = NULL;
+    if (self->input)
+        RM_TRY(rm_input_finish(self->input, err));
+    RM_TRY(rm_aggregation_finish(self->aggregation, self->output, err));
+    rm_count(self->runtime, "ROWS_GROUPED", self->rows);
+    rm_count(self->runtime, "GROUPS_WRITTEN", (int64_t)rm_output_rows(self->output));
+    return ROWMILL_OK;
+}
+
+static void end_attempt(grouping *self)
+{
+    rm_output_close(self->output);
+    rm_aggregation_close(self->aggregation);
+    rm_source_close(self->source);
+    self->output = NULL;
+    self->aggregation = NULL;
+    self->source = NULL;
+}
+
+static rowmill_status group_table(grouping *self, const rm_source_request *request,
+                                  rowmill_error *err)
+{
+    const rm_view *view = &self->job->view;
+    rm_table_read read;
+
+    if (view->max_versions > 1 && view->max_versions != RM_UNLIMITED)
+        return rm_fail(err, ROWMILL_INVALID,
+                       "group takes --max-versions=1, for each row's newest values, or "
+                       "--max-versions=all, for every write");
+    RM_TRY(rm_view_open(self->job->table, view, &self->snapshot, &read, err));
+    if (self->snapshot->layout->timestamped && !view->max_versions)
+        return rm_fail(err, ROWMILL_INVALID,
+                       "table \"%s\" was imported with --timestamp, so it may hold events or "
+                       "profiles: give --max-versions=all to group every write (events), or "
+                       "--max-versions=1 to group each row's newest values (profiles)",
+                       self->job->table->name);
+    read.every_write = view->max_versions == RM_UNLIMITED;
+    read.rows = RM_ROWS_THAT_EXIST;
+    RM_TRY(rm_view_divide(view, (size_t)self->runtime->threads * TASKS_PER_THREAD, &self->arena,
+                          &read, err));
+    RM_TRY(rm_table_source_open(&read, request, &self->source, err));
+    return aggregate(self, err);
+}
+
+static rowmill_status group_files(grouping *self, const rm_source_request *request,
+                                  rowmill_error *err)
+{
+    rowmill_status status = ROWMILL_CONFLICT;
+    const char **names;
+
+    RM_NEW(names, &self->arena, self->column_count);
+    for (uint32_t c = 0; c < self->column_count; c++)
+        names[c] = self->columns[c].name;
+    RM_TRY(rm_input_open(self->runtime, &self->job->input, names, self->column_count, &self->input,
+                         err));
+    for (int attempts = 0; attempts < 2 && status == ROWMILL_CONFLICT; attempts++) {
+        end_attempt(self);
+        if ((status = rm_file_source_open(self->runtime, self->input, request, &self->source,
+                                          err)) == ROWMILL_OK)
+            status = aggregate(self, err);
+    }
+    return status;
+}
+
+rowmill_status rm_group_rows(rm_runtime *runtime, const rm_group_job *job, rowmill_error *err)
+{
+    grouping self = {.runtime = runtime, .job = job};
+    rowmill_status status = plan_columns(&self, err);
+    const rm_source_request request = {self.columns, self.column_count, job->view.conditions.items,
+                                       job->view.conditions.count};
+
+    if (status == ROWMILL_OK)
+        status = (job->table ? group_table : group_files)(&self, &request, err);
+    end_attempt(&self);
+    rm_input_close(self.input, status == ROWMILL_OK);
+    rm_snapshot_release(self.snapshot);
+    rm_arena_free(&self.arena);
+    return status;
+}

@@ -1,0 +1,162 @@
+/* `scan` and `get`: prints ranges of a table, a batch at a time where each column has one value. */
+#include "jobs/cell_printer.h"
+#include "store/entity.h"
+
+typedef struct scanning {
+    const rm_scan_job *job;
+    rm_arena arena;
+    rm_snapshot *snapshot;
+    rm_table_read read;
+    rm_selection *selections;
+    uint32_t count;
+    rowmill_bytes *ranges;
+    size_t bounds;
+    rm_source *source;
+    rm_output *output;
+} scanning;
+
+static rowmill_status select_name(scanning *self, const char *name, rowmill_error *err)
+{
+    const rm_layout *layout = self->snapshot->layout;
+    const rowmill_status status =
+        rm_select(layout, name, &self->arena, &self->selections, &self->count, err);
+
+    /* The key is always shown. */
+    return status == ROWMILL_NOT_FOUND && name && rm_find_key_part(layout, name) >= 0 ? ROWMILL_OK
+                                                                                      : status;
+}
+
+static rowmill_status select_columns(scanning *self, rowmill_error *err)
+{
+    const char *in_uri = self->read.table->id.columns;
+
+    for (const char *name = in_uri; name && *name;) {
+        const size_t size = strcspn(name, ",");
+        const char *copy = rm_arena_copy(
+            &self->arena, rm_bytes(name, size - (size && !name[size] && name[size - 1] == '/')));
+        RM_NEED(copy);
+        RM_TRY(select_name(self, copy, err));
+        name += size + (name[size] != '\0');
+    }
+    for (size_t c = 0; c < self->job->columns.count; c++)
+        RM_TRY(select_name(self, self->job->columns.items[c], err));
+    self->read.rows = self->count ? RM_ROWS_WITH_CELLS : RM_ROWS_THAT_EXIST;
+    if (!in_uri && self->job->columns.count == 0)
+        RM_TRY(select_name(self, NULL, err));
+    for (uint32_t s = 0; s < self->count; s++)
+        self->selections[s].max_versions = self->job->view.max_versions;
+    return ROWMILL_OK;
+}
+
+static rowmill_status add_entity(scanning *self, rowmill_bytes entity, rowmill_error *err)
+{
+    char *limit;
+
+    RM_NEED(limit = rm_arena_copy(&self->arena, entity));
+    limit[entity.size] = 1;
+    RM_PUSH(self->ranges, self->bounds, &self->arena, entity);
+    RM_PUSH(self->ranges, self->bounds, &self->arena, rm_bytes(limit, entity.size + 1));
+    self->read.ranges = self->ranges;
+    self->read.range_count++;
+    return ROWMILL_OK;
+}
+
+static rowmill_status find_entities(scanning *self, rowmill_error *err)
+{
+    const rm_layout *layout = self->snapshot->layout;
+    const rm_texts keys = self->job->keys, ids = self->job->entity_ids;
+    const size_t parts = layout->key.count;
+    rowmill_bytes entity;
+
+    for (size_t k = 0, taken; k < keys.count; k += taken) {
+        const bool listed = parts > 1 && keys.items[k][0] == '[';
+        taken = listed ? 1 : RM_MIN(parts, keys.count - k);
+        if (!listed && taken < parts && (k > 0 || !layout->key.parts[taken].nullable))
+            return rm_fail(err, ROWMILL_INVALID,
+                           "a key of table \"%s\" has %zu components, and \"%s\" is missing; give "
+                           "each as an argument of its own",
+                           self->read.table->name, parts, layout->key.parts[taken].name);
+        RM_TRY(listed ? rm_entity_parse(layout, keys.items[k], &self->arena, &entity, err)
+                      : rm_entity_from_texts(layout, keys.items + k, taken, &self->arena, &entity,
+                                             err));
+        RM_TRY(add_entity(self, entity, err));
+    }
+    for (size_t i = 0; i < ids.count; i++) {
+        RM_TRY(rm_entity_parse(layout, ids.items[i], &self->arena, &entity, err));
+        RM_TRY(add_entity(self, entity, err));
+    }
+    return ROWMILL_OK;
+}
+
+static rowmill_status print_batch(void *context, unsigned worker, const rm_batch *rows,
+                                  rowmill_error *err)
+{
+    const scanning *self = context;
+
+    return rm_output_add(self->output, worker, rows, err);
+}
+
+static rowmill_status print_task(void *context, size_t task, unsigned worker, rowmill_error *err)
+{
+    scanning *self = context;
+
+    return rm_source_run(self->source, task, worker, print_batch, self, err);
+}
+
+static rowmill_status scan(scanning *self, rm_table *table, rowmill_error *err)
+{
+    const rm_scan_job *job = self->job;
+    bool by_cells = job->output.format == RM_OUTPUT_KIJI;
+    rm_source_column *columns;
+    rm_field *fields;
+
+    RM_TRY(rm_view_open(table, &job->view, &self->snapshot, &self->read, err));
+    self->read.ordered = true;
+    RM_TRY(select_columns(self, err));
+    RM_TRY(job->keys.count || job->entity_ids.count
+               ? find_entities(self, err)
+               : rm_view_divide(&job->view, SIZE_MAX, &self->arena, &self->read, err));
+
+    const rm_layout *layout = self->snapshot->layout;
+    const uint32_t key_width = rm_layout_stored_key(layout)->count, width = key_width + self->count;
+    RM_NEW(columns, &self->arena, width);
+    RM_NEW(fields, &self->arena, width);
+    for (uint32_t f = 0; f < width; f++) {
+        const rm_selection *selection = f < key_width ? NULL : &self->selections[f - key_width];
+        columns[f] = (rm_source_column){.selection = selection, .key_field = f};
+        fields[f] = selection ? (rm_field){rm_selection_name(layout, selection, &self->arena),
+                                           rm_prints_as_json(selection) ? RM_TYPE_AVRO
+                                                                        : selection->column->type}
+                              : rm_entity_field(layout, f);
+        RM_NEED(fields[f].name);
+        by_cells |= selection && rm_prints_as_json(selection);
+    }
+    if (!by_cells)
+        RM_TRY(rm_table_source_open(&self->read,
+                                    &(rm_source_request){columns, width, job->view.conditions.items,
+                                                         job->view.conditions.count},
+                                    &self->source, err));
+    RM_TRY(rm_output_open(table->runtime, &job->output, by_cells ? fields : self->source->fields,
+                          width, key_width, &self->output, err));
+    if (by_cells)
+        RM_TRY(
+            rm_print_cells(&(rm_cell_scan){&self->read, self->selections, self->count, fields,
+                                           job->view.conditions, job->output.format, self->output},
+                           err));
+    else
+        RM_TRY(rm_output_run(self->output, "scanning", self->source->tasks, print_task, self, err));
+    rm_count(table->runtime, "ROWS_WRITTEN", (int64_t)rm_output_rows(self->output));
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_scan(rm_table *table, const rm_scan_job *job, rowmill_error *err)
+{
+    scanning self = {.job = job};
+    const rowmill_status status = scan(&self, table, err);
+
+    rm_output_close(self.output);
+    rm_source_close(self.source);
+    rm_snapshot_release(self.snapshot);
+    rm_arena_free(&self.arena);
+    return status;
+}

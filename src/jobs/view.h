@@ -1,0 +1,16 @@
+/* What the jobs that read a table share. */
+#ifndef RM_JOBS_VIEW_H
+#define RM_JOBS_VIEW_H
+
+#include "engine/source.h"
+#include "jobs/jobs.h"
+
+/* Takes the view's snapshot, which the caller releases even after a failure, and fills in `read`
+ * but for its ranges. */
+rowmill_status rm_view_open(rm_table *table, const rm_view *view, rm_snapshot **snapshot,
+                            rm_table_read *read, rowmill_error *err);
+/* Sets the ranges to about `parts` that cover the view's rows. */
+rowmill_status rm_view_divide(const rm_view *view, size_t parts, rm_arena *arena,
+                              rm_table_read *read, rowmill_error *err);
+
+#endif
