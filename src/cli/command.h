@@ -44,8 +44,13 @@ struct rm_call {
     double started;
 };
 
-/* In the order that help lists them; it ends with NULL. */
-extern const rm_command *const rm_commands[];
+/* Each list ends with NULL. */
+extern const rm_command *const rm_write_commands[],
+    *const rm_read_commands[], *const rm_cell_commands[], *const rm_table_commands[],
+                                                              *const rm_history_commands[];
+/* In the order that help lists them; NULL past the last. */
+const rm_command *rm_command_at(size_t index);
+
 extern const rm_option rm_common_options[], rm_job_options[], rm_input_flags[], rm_output_flags[],
     rm_view_flags[];
 

@@ -47,7 +47,7 @@ static rowmill_status run_log(rm_call *call, rowmill_error *err)
     return status;
 }
 
-const rm_command rm_log_command = {
+static const rm_command log_command = {
     .name = "log",
     .arguments = "TABLE",
     .summary = "List the commits that can still be read, oldest first",
@@ -72,7 +72,7 @@ static rowmill_status run_rollback(rm_call *call, rowmill_error *err)
     return ROWMILL_OK;
 }
 
-const rm_command rm_rollback_command = {
+static const rm_command rollback_command = {
     .name = "rollback",
     .arguments = "TABLE COMMIT|TIME",
     .summary = "Return a table's cells and layout to an earlier commit, as a new one",
@@ -91,7 +91,7 @@ static rowmill_status run_compact(rm_call *call, rowmill_error *err)
     return ROWMILL_OK;
 }
 
-const rm_command rm_compact_command = {
+static const rm_command compact_command = {
     .name = "compact",
     .arguments = "TABLE",
     .summary = "Merge a table's files, and remove those that its history no longer needs",
@@ -102,3 +102,6 @@ const rm_command rm_compact_command = {
     .options = {rm_job_options},
     .run = run_compact,
 };
+
+const rm_command *const rm_history_commands[] = {&log_command, &rollback_command, &compact_command,
+                                                 NULL};

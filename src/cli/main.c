@@ -37,17 +37,19 @@ static const rm_command help_command = {
     .run = run_help,
 };
 
-extern const rm_command rm_import_command, rm_produce_command, rm_group_command, rm_get_command,
-    rm_scan_command;
-extern const rm_command rm_log_command, rm_rollback_command, rm_compact_command;
+const rm_command *rm_command_at(size_t index)
+{
+    static const rm_command *const last[] = {&help_command, NULL};
+    static const rm_command *const *const lists[] = {rm_write_commands,   rm_read_commands,
+                                                     rm_cell_commands,    rm_table_commands,
+                                                     rm_history_commands, last};
 
-const rm_command *const rm_commands[] = {
-    &rm_import_command,   &rm_produce_command,
-    &rm_group_command,    &rm_get_command,
-    &rm_scan_command,     &rm_log_command,
-    &rm_rollback_command, &rm_compact_command,
-    &help_command,        NULL,
-};
+    for (size_t list = 0; list < RM_COUNT(lists); list++)
+        for (const rm_command *const *command = lists[list]; *command; command++)
+            if (index-- == 0)
+                return *command;
+    return NULL;
+}
 
 static rowmill_status run(rm_call *call, int argc, char **argv, rowmill_error *err)
 {

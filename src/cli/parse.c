@@ -11,12 +11,13 @@ rowmill_status rm_find_command(const char *name, const rm_command **out, rowmill
 {
     rm_suggestion suggestion = {.typed = name};
 
-    for (const rm_command *const *command = rm_commands; *command; command++) {
-        if (strcmp((*command)->name, name) == 0) {
-            *out = *command;
+    for (size_t i = 0; rm_command_at(i); i++) {
+        const rm_command *command = rm_command_at(i);
+        if (strcmp(command->name, name) == 0) {
+            *out = command;
             return ROWMILL_OK;
         }
-        rm_suggestion_offer(&suggestion, (*command)->name);
+        rm_suggestion_offer(&suggestion, command->name);
     }
     rm_error_set(err, ROWMILL_INVALID, "no command \"%s\"", rm_excerpt_of(rm_text(name)).text);
     if (!rm_suggestion_append(&suggestion, err))

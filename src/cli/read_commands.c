@@ -34,7 +34,7 @@ static rowmill_status run_scan(rm_call *call, rowmill_error *err)
     return rm_scan(&call->table, &job, err);
 }
 
-const rm_command rm_get_command = {
+static const rm_command get_command = {
     .name = "get",
     .arguments = "TABLE KEY...",
     .summary = "Print rows by their keys",
@@ -54,7 +54,7 @@ const rm_command rm_get_command = {
     .run = run_scan,
 };
 
-const rm_command rm_scan_command = {
+static const rm_command scan_command = {
     .name = "scan",
     .arguments = "TABLE",
     .summary = "Print a table's rows in key order",
@@ -125,7 +125,7 @@ static rowmill_status run_group(rm_call *call, rowmill_error *err)
     return ROWMILL_OK;
 }
 
-const rm_command rm_group_command = {
+static const rm_command group_command = {
     .name = "group",
     .arguments = "TABLE|FILE|DIR|-... --by=COLUMN,... [--agg=AGGREGATE,...]",
     .summary = "Count, sum and more by group, over a table or files",
@@ -150,3 +150,5 @@ const rm_command rm_group_command = {
                 rm_view_flags, rm_input_flags, rm_output_flags, rm_job_options},
     .run = run_group,
 };
+
+const rm_command *const rm_read_commands[] = {&group_command, &get_command, &scan_command, NULL};

@@ -43,7 +43,7 @@ static rowmill_status run_import(rm_call *call, rowmill_error *err)
     return ROWMILL_OK;
 }
 
-const rm_command rm_import_command = {
+static const rm_command import_command = {
     .name = "import",
     .arguments = "FILE|DIR|-... --table=TABLE [--key=FIELD,...]",
     .summary = "Load CSV or TSV files into a table, as one commit",
@@ -99,7 +99,7 @@ static rowmill_status run_produce(rm_call *call, rowmill_error *err)
     return ROWMILL_OK;
 }
 
-const rm_command rm_produce_command = {
+static const rm_command produce_command = {
     .name = "produce",
     .arguments = "TABLE --producer=regex --from=COLUMN --to=COLUMN --regex=PATTERN",
     .summary = "Derive a column from each row's newest values, as one commit",
@@ -124,3 +124,5 @@ const rm_command rm_produce_command = {
                 rm_job_options},
     .run = run_produce,
 };
+
+const rm_command *const rm_write_commands[] = {&import_command, &produce_command, NULL};

@@ -71,7 +71,7 @@ static rowmill_status cut(rm_input *input, rm_split *open, uint64_t end, uint64_
     if (open->size > RM_RECORD_LIMIT + 2 * split_size)
         return rm_fail(err, ROWMILL_BAD_DATA,
                        "%s:%" PRIu64 ": a record on or soon after this line is longer than the "
-                                     "limit of %zu MiB; a quote may never be closed",
+                       "limit of %zu MiB; a quote may never be closed",
                        open->file->source.name, open->line, RM_RECORD_LIMIT / RM_MIB);
     if (open->size)
         RM_PUSH(input->splits, input->split_count, &input->arena, *open);

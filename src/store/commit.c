@@ -140,6 +140,8 @@ static rowmill_status try_commit(rm_table *table, rm_change *change, const rm_sn
     RM_TRY(reconcile(table, change, head, &new_layout, err));
     rm_record_describe(&record, change->operation);
     record.layout = new_layout ? change->layout : NULL;
+    if (new_layout && head)
+        record.layout->version = head->layout->version + 1;
     record.position.next_row += change->numbered_rows;
     if (run) {
         record.writes = run->rows;

@@ -9,6 +9,7 @@ rowmill_status rm_layout_new(rm_layout **out, rowmill_error *err)
     RM_NEW(*out, &arena, 1);
     **out = (rm_layout){.references = 1,
                         .arena = arena,
+                        .version = 1,
                         .description = "",
                         .history_ms = RM_DEFAULT_HISTORY_MS,
                         .next_id = RM_FIRST_COLUMN_ID};

@@ -82,6 +82,7 @@ typedef struct rm_layout {
     atomic_uint references;
     rm_arena arena; /* holds the layout and all that it points to */
 
+    uint32_t version; /* counts the changes, from 1 */
     const char *description;
     bool inferred;    /* made by an import, so jobs may add to it */
     bool timestamped; /* and that import took its timestamps from a field */

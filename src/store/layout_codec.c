@@ -120,6 +120,7 @@ static void transfer_column(codec *self, rm_column *column)
 
 static void transfer_layout(codec *self, rm_layout *layout)
 {
+    NUMBER(layout->version, UINT32_MAX);
     transfer_text(self, &layout->description);
     NUMBER(layout->inferred, 1);
     NUMBER(layout->timestamped, 1);

@@ -1,0 +1,1 @@
+# The libraries that only the readers and writers of file formats need.

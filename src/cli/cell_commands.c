@@ -1,0 +1,3 @@
+#include "cli/command.h"
+
+const rm_command *const rm_cell_commands[] = {NULL};

@@ -1,0 +1,158 @@
+#include "store/admin.h"
+
+#include "base/hash.h"
+#include "store/upkeep.h"
+
+#include <inttypes.h>
+
+#define DROPPED_PREFIX ".dropped-"
+
+rowmill_status rm_table_create(rm_table *table, rm_layout *layout, rowmill_error *err)
+{
+    rowmill_status status = rm_check_instance(table->runtime, table->id.instance, err);
+
+    for (bool again = status == ROWMILL_OK; again; again = status == ROWMILL_EXISTS) {
+        const rm_record record = {
+            .position = rm_next_commit(table, NULL), .operation = "create", .layout = layout};
+        rm_snapshot *head;
+        rm_outcome outcome;
+
+        RM_TRY(rm_table_find(table, &head, err));
+        if (head) {
+            rm_snapshot_release(head);
+            return rm_fail(err, ROWMILL_EXISTS, "table \"%s\" already exists", table->name);
+        }
+        status = rm_publish(table, NULL, &record, true, &outcome, err);
+    }
+    return status;
+}
+
+static bool keeps_more(const rm_layout *later, const rm_layout *earlier)
+{
+    for (uint32_t g = 0; g < earlier->group_count; g++) {
+        const rm_group *was = &earlier->groups[g], *is = rm_layout_group(later, was->label.id);
+        if (is && (is->max_versions > was->max_versions || is->ttl_seconds > was->ttl_seconds))
+            return true;
+    }
+    return false;
+}
+
+/* Applies the old limits for good, in the commit that brings the new ones. */
+static rowmill_status publish_rewrite(rm_table *table, const rm_snapshot *base, rm_record *record,
+                                      rowmill_error *err)
+{
+    rm_outcome outcome = RM_NOT_COMMITTED;
+    rm_run_writer *writer;
+    rm_run *merged;
+    rowmill_status status = rm_merge_runs(table, base, 0, &writer, &merged, err);
+
+    record->runs = &merged;
+    record->run_count = merged != NULL;
+    record->position.settled = RM_MAX(record->position.settled, base->position.last_delete);
+    if (status == ROWMILL_OK)
+        status = rm_publish(table, base, record, true, &outcome, err);
+    rm_run_release(merged);
+    rm_run_writer_close(writer, outcome);
+    return status;
+}
+
+static rowmill_status try_alter(rm_table *table, const rm_snapshot *head, rm_edit_fn edit,
+                                void *context, rm_record *record, rowmill_error *err)
+{
+    rm_outcome outcome;
+
+    RM_TRY(rm_layout_copy(head->layout, &record->layout, err));
+    RM_TRY(edit(context, record->layout, err));
+    if (rm_layout_equal(record->layout, head->layout))
+        return ROWMILL_OK;
+    record->layout->version = head->layout->version + 1;
+    if (head->run_count && keeps_more(record->layout, head->layout))
+        return publish_rewrite(table, head, record, err);
+    return rm_publish(table, head, record, false, &outcome, err);
+}
+
+rowmill_status rm_table_alter(rm_table *table, rm_edit_fn edit, void *context,
+                              const char *operation, rowmill_error *err)
+{
+    for (;;) {
+        rm_snapshot *head;
+
+        RM_TRY(rm_check_cancelled(table->runtime, err));
+        RM_TRY(rm_table_snapshot(table, &head, err));
+        rm_record record = {.position = rm_next_commit(table, head)};
+        rm_record_describe(&record, operation);
+        const rowmill_status status = try_alter(table, head, edit, context, &record, err);
+        const bool edited = record.layout && record.layout->version != head->layout->version;
+        rm_layout_release(record.layout);
+        rm_snapshot_release(head);
+        /* The edit's own ROWMILL_EXISTS is final. */
+        if (!edited || (status != ROWMILL_EXISTS && status != ROWMILL_CONFLICT))
+            return status;
+    }
+}
+
+/* Takes a folder out of sight in one step, and then removes it, with any that a crash left. */
+static rowmill_status discard(rm_env *env, const char *folder, rowmill_error *err)
+{
+    const rm_path parent = rm_path_parent(folder);
+    rm_arena arena = {0};
+    rowmill_error ignored;
+    rm_listing entries;
+
+    RM_TRY(rm_fs_rename(
+        env, folder,
+        rm_path_of("%s/" DROPPED_PREFIX "%016" PRIx64, parent.text, rm_random_id()).text, err));
+    RM_TRY(rm_fs_sync_folder(env, parent.text, err));
+    rm_fs_list(env, parent.text, &arena, &entries, &ignored);
+    for (size_t i = 0; i < entries.count; i++)
+        if (rm_starts_with(rm_text(entries.names[i]), rm_text(DROPPED_PREFIX)))
+            rm_fs_remove_tree(env, rm_path_of("%s/%s", parent.text, entries.names[i]).text,
+                              &ignored);
+    rm_arena_free(&arena);
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_table_drop(rm_table *table, rowmill_error *err)
+{
+    rm_snapshot *head;
+    rowmill_status status = rm_table_snapshot(table, &head, err);
+
+    rm_snapshot_release(head);
+    /* A damaged table can be dropped too. */
+    if (status != ROWMILL_OK && status != ROWMILL_CORRUPT)
+        return status;
+    status = discard(table->runtime->env, table->folder.text, err);
+    return status == ROWMILL_NOT_FOUND ? rm_no_such_table(table, err) : status;
+}
+
+static rowmill_status check_name(const char *name, rowmill_error *err)
+{
+    rm_table_name parsed;
+
+    if (strchr(name, '/') || strchr(name, ':'))
+        return rm_fail(
+            err, ROWMILL_INVALID,
+            "\"%s\" cannot be the name of an instance: use letters, digits and underscores",
+            rm_excerpt_of(rm_text(name)).text);
+    return rm_table_name_parse(rm_path_of("%s/t", name).text, &parsed, err);
+}
+
+rowmill_status rm_instance_create(rm_runtime *runtime, const char *name, rowmill_error *err)
+{
+    RM_TRY(check_name(name, err));
+    const rowmill_status status = rm_check_instance(runtime, name, err);
+    if (status == ROWMILL_OK)
+        return rm_fail(err, ROWMILL_EXISTS, "instance \"%s\" already exists", name);
+    return status == ROWMILL_NOT_FOUND
+               ? rm_fs_make_folders(runtime->env, rm_instance_path(runtime, name).text, err)
+               : status;
+}
+
+rowmill_status rm_instance_drop(rm_runtime *runtime, const char *name, rowmill_error *err)
+{
+    RM_TRY(check_name(name, err));
+    RM_TRY(rm_check_instance(runtime, name, err));
+    const rowmill_status status = discard(runtime->env, rm_instance_path(runtime, name).text, err);
+    return status == ROWMILL_NOT_FOUND && strcmp(name, RM_DEFAULT_INSTANCE) == 0 ? ROWMILL_OK
+                                                                                 : status;
+}
