@@ -1,0 +1,104 @@
+"""Makes pytest the runner of all tests: scripts, cmocka programs and Python.
+
+$ROWMILL names the binary under test; the cmocka programs are those of the same build.
+"""
+
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from runner import script
+
+TESTS = Path(__file__).resolve().parent
+BINARY = Path(os.environ.get("ROWMILL", TESTS.parent / "build-sanitize/rowmill")).resolve()
+TIMEOUT = 600
+
+
+def pytest_configure():
+    if not BINARY.is_file():
+        raise pytest.UsageError(f"{BINARY} is not built; run ./dev test, or set ROWMILL")
+    if os.environ.get("ROWMILL_TEST_DATA"):
+        os.environ["ROWMILL_TEST_DATA"] = str(Path(os.environ["ROWMILL_TEST_DATA"]).resolve())
+    os.environ.pop("ROWMILL_HOME", None)
+    os.environ.update(
+        ROWMILL=str(BINARY),
+        ROWMILL_SOURCE=str(TESTS.parent),
+        PATH=f"{BINARY.parent}{os.pathsep}{os.environ['PATH']}",
+        LC_ALL="C.UTF-8",
+        # A status of their own, so that a finding cannot pass for an expected failure.
+        ASAN_OPTIONS="exitcode=99",
+        UBSAN_OPTIONS="exitcode=99:print_stacktrace=1",
+    )
+
+
+def data_folder():
+    if not os.environ.get("ROWMILL_TEST_DATA"):
+        pytest.skip("ROWMILL_TEST_DATA is not set")
+    return Path(os.environ["ROWMILL_TEST_DATA"])
+
+
+@pytest.fixture
+def test_data():
+    """The folder of third-party files. Skips the test without one."""
+    return data_folder()
+
+
+class FileTest(pytest.Item):
+    """A test that is a whole file, and runs in a temporary folder."""
+
+    def runtest(self):
+        with tempfile.TemporaryDirectory(prefix="rowmill-test-") as scratch:
+            problems = self.run_in(Path(scratch))
+        if problems:
+            pytest.fail("\n\n".join(problems), pytrace=False)
+
+    def reportinfo(self):
+        return self.path, 0, self.nodeid
+
+
+class ScriptTest(FileTest):
+    def run_in(self, scratch):
+        if b"ROWMILL_TEST_DATA" in self.path.read_bytes():
+            data_folder()
+        return script.run(self.path, scratch, TIMEOUT)
+
+
+class UnitTest(FileTest):
+    def run_in(self, scratch):
+        done = subprocess.run(
+            [BINARY.parent / "tests" / self.path.stem],
+            cwd=scratch,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            errors="backslashreplace",
+            timeout=TIMEOUT,
+        )
+        return [done.stdout, f"exit status {done.returncode}"] if done.returncode else []
+
+
+class TestFile(pytest.File):
+    def collect(self):
+        kind = ScriptTest if self.path.suffix == ".test" else UnitTest
+        yield kind.from_parent(self, name=self.path.stem)
+
+
+def pytest_collect_file(file_path, parent):
+    if file_path.suffix == ".test" or file_path.match("unit/test_*.c"):
+        return TestFile.from_parent(parent, path=file_path)
+    return None
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter is None or hasattr(config, "workerinput"):
+        return
+
+    def count(*outcomes):
+        return sum(len(reporter.stats.get(outcome, [])) for outcome in outcomes)
+
+    reporter.write_line(
+        f"{count('passed')} passed, {count('failed', 'error')} failed, "
+        f"{count('skipped', 'xfailed')} skipped"
+    )
