@@ -3,6 +3,7 @@ project(rowmill VERSION 0.1.0 LANGUAGES C CXX)
 
 option(ROWMILL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(ROWMILL_TESTS "Build the tests" OFF)
+option(ROWMILL_FUZZ "Build the fuzz targets, which needs Clang" OFF)
 option(ROWMILL_BENCHMARKS "Build the programs of the benchmarks" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -29,7 +30,11 @@ else()
   # Loading the shared C++ library would take longer than a whole `rowmill get`.
   add_link_options(-static-libstdc++ -static-libgcc -Wl,--gc-sections)
 endif()
+if(ROWMILL_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
 
+include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET liblz4 libzstd libxxhash libpcre2-8 libisal
@@ -45,6 +50,7 @@ include(cmake/formats.cmake)
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(rowmill ${command_sources})
 target_link_libraries(rowmill PRIVATE rowmill_core)
+install(TARGETS rowmill)
 
 # The public API, for programs and bindings.
 file(GLOB api_sources CONFIGURE_DEPENDS src/api/*.c)
@@ -54,11 +60,25 @@ if(api_sources)
   target_include_directories(rowmill_shared PUBLIC include)
   target_link_libraries(rowmill_shared PRIVATE rowmill_core)
   target_link_options(rowmill_shared PRIVATE -Wl,--exclude-libs,ALL)
+  install(TARGETS rowmill_shared)
 endif()
+install(DIRECTORY include/rowmill TYPE INCLUDE)
+
+file(GLOB example_sources CONFIGURE_DEPENDS examples/*.c)
+foreach(source IN LISTS example_sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(example_${name} ${source})
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name}
+                                                   RUNTIME_OUTPUT_DIRECTORY examples)
+  target_link_libraries(example_${name} PRIVATE rowmill_shared)
+endforeach()
 
 if(ROWMILL_BENCHMARKS)
   add_subdirectory(bench)
 endif()
 if(ROWMILL_TESTS)
   add_subdirectory(tests)
+endif()
+if(ROWMILL_TESTS OR ROWMILL_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

@@ -1,0 +1,12 @@
+# Without ROWMILL_FUZZ the targets are only compiled, which keeps them in step with the library.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source IN LISTS fuzz_sources)
+  get_filename_component(name ${source} NAME_WE)
+  if(ROWMILL_FUZZ)
+    add_executable(${name} ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT ${source})
+  endif()
+  target_link_libraries(${name} PRIVATE rowmill_core)
+endforeach()
