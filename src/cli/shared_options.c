@@ -33,10 +33,14 @@ const rm_option rm_input_flags[] = {
      "string, long, int, double, float, boolean or bytes (default: inferred)", true},
     {"max-rejects", "N|all", "set this many bad records aside, in a file, instead of failing",
      false},
-    {"input-format", "FORMAT", "csv or tsv (default: by the extension)", false},
+    {"input-format", "FORMAT",
+     "csv, tsv, jsonl, xml, log, avro, seq, text or whole\n(default: by the extension, else csv)",
+     false},
     {"separator", "CHARACTER", "between fields, or \"tab\" (default: worked out from the file)",
      false},
     {"quote", "CHARACTER|none", "around fields (default: the double quote)", false},
+    {"fields", "NAME,...", "for CSV that has no header: the names of its fields", true},
+    {"record-tag", "NAME", "the XML element that holds a record", false},
     {"encoding", "NAME", "of a file that is not UTF-8, such as windows-1252 or UTF-16", false},
     {0},
 };
@@ -143,6 +147,11 @@ rowmill_status rm_read_input(rm_call *call, rm_input_options *out, rowmill_error
         RM_TRY(read_character(call, "quote", &out->quote, err));
     if (out->separator && !out->no_quotes && out->separator == (out->quote ? out->quote : '"'))
         return rm_fail(err, ROWMILL_INVALID, "the separator and the quote must differ");
+    rm_texts fields;
+    RM_TRY(rm_flag_list(call, "fields", true, &fields, err));
+    out->fields = fields.items;
+    out->field_count = fields.count;
+    out->record_tag = rm_flag(call, "record-tag");
     return read_types(call, out, err);
 }
 

@@ -78,8 +78,8 @@ rowmill_status rm_file_source_open(rm_runtime *runtime, rm_input *input,
                                    rowmill_error *err)
 {
     enum { TYPICAL_RECORD = 64 };
+    const rm_input_field *fields = NULL;
     uint32_t count;
-    const rm_input_field *fields = rm_input_fields(input, &count);
     rm_source_column *columns;
     rm_wanted *wanted;
 
@@ -87,17 +87,18 @@ rowmill_status rm_file_source_open(rm_runtime *runtime, rm_input *input,
     rm_source *self = *out;
     ((file_source *)self)->input = input;
     self->next = next_of_file;
+    RM_TRY(rm_input_survey(input, err));
     self->tasks = rm_input_splits(input);
     self->expected_rows = rm_input_size(input) / TYPICAL_RECORD;
     RM_NEW_ZERO(wanted, &self->arena, self->width);
     for (uint32_t c = 0; c < self->width; c++) {
         RM_TRY(rm_input_find(input, columns[c].name, false, &wanted[c].field, err));
+        fields = rm_input_fields(input, &count);
         wanted[c].type = fields[wanted[c].field].declared;
-        if (wanted[c].type == RM_TYPE_NULL && columns[c].use == RM_USE_GROUPING)
-            wanted[c].type = RM_TYPE_STRING;
+        wanted[c].text_as_is = columns[c].use == RM_USE_GROUPING;
         wanted[c].reading = wanted[c].type == RM_TYPE_NULL ? RM_READ_INFERRED : RM_READ_DECLARED;
     }
-    RM_TRY(rm_input_plan(input, wanted, self->width, err));
+    RM_TRY(rm_input_plan(input, wanted, self->width, false, err));
     for (uint32_t c = 0; c < self->width; c++) {
         const char *name = fields[wanted[c].field].name;
         self->fields[c] = (rm_field){name, wanted[c].type};

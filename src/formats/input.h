@@ -1,8 +1,9 @@
 /* Files as a job's input: a list of splits, each of which yields one batch of typed columns.
  *
- * Inferred types are first guessed from a sample, and checked against every value as the splits are
- * read. If one does not hold, the read fails with ROWMILL_CONFLICT; the next rm_input_plan then
- * looks at the whole input, so a job starts again once at most. */
+ * Fields and inferred types are first guessed from a sample, and checked against every record as
+ * the splits are read. If the guess does not hold, the read fails with ROWMILL_CONFLICT; the next
+ * rm_input_survey and rm_input_plan then look at the whole input, so a job starts again once at
+ * most. */
 #ifndef RM_FORMATS_INPUT_H
 #define RM_FORMATS_INPUT_H
 
@@ -18,29 +19,41 @@ typedef struct rm_input_options {
     char separator;     /* 0 to work it out */
     char quote;         /* 0 for the double quote */
     bool no_quotes;
-    const char *encoding;  /* NULL for UTF-8 */
-    const rm_field *types; /* declared ones */
+    const char *const *fields; /* the names for CSV without a header */
+    size_t field_count;
+    const char *record_tag; /* of XML */
+    const char *encoding;   /* NULL for UTF-8 */
+    const rm_field *types;  /* declared ones */
     size_t type_count;
     uint64_t max_rejects;
     rm_time_style time_style;
+    /* As in Kiji's importers: a log's fields are all strings, with "-" kept. */
+    bool as_kiji;
 } rm_input_options;
 
 typedef struct rm_input_field {
     const char *name;
     rm_type declared; /* RM_TYPE_NULL if it is not */
     bool unnamed;     /* the header left it blank, and `name` is made up */
+    bool is_path;     /* it was asked for, and is a part of other fields */
 } rm_input_field;
 
 typedef enum rm_reading { RM_READ_DECLARED, RM_READ_INFERRED, RM_READ_TIME } rm_reading;
 
-/* One column of the batches. */
+/* One column of the batches. RM_TYPE_AVRO stands for JSON text. */
 typedef struct rm_wanted {
     uint32_t field;
     rm_reading reading;
     rm_type type;        /* rm_input_plan sets it, unless it is declared */
-    rm_type_set allowed; /* for inference, which types to consider; 0 for any */
+    rm_type_set allowed; /* for inference, which types to consider beside text; 0 for any */
+    bool text_as_is;     /* for inference: fields of text files stay strings */
     const char *role;    /* if set, such as "key", a record without a value here is rejected */
     size_t longest;      /* if set, so is one with a longer value */
+    /* If set, it gets the column after conversion, may replace it, and may condemn rows. `column`
+     * is this one's index among the wanted. */
+    rowmill_status (*finish)(void *context, uint32_t column, unsigned worker, rm_vector *values,
+                             rm_verdicts *verdicts, rm_arena *arena, rowmill_error *err);
+    void *context;
     /* Set if inference came to text: where the value that settled it is, and what. */
     const char *culprit_place, *culprit;
 } rm_wanted;
@@ -52,17 +65,36 @@ typedef struct rm_input rm_input;
 rowmill_status rm_input_open(rm_runtime *runtime, const rm_input_options *options,
                              const char *const *names, size_t name_count, rm_input **out,
                              rowmill_error *err);
-/* The fields of all files, in order of first appearance. There are none if all files are empty. */
+
+/* What the import ledger needs to know of a file. */
+typedef struct rm_file_content {
+    const struct rm_source_file *source;
+    uint64_t start, end; /* of its records */
+    char newline;        /* if records are lines; else 0 */
+} rm_file_content;
+
+size_t rm_input_file_count(const rm_input *input);
+rm_file_content rm_input_content(const rm_input *input, size_t file);
+/* Leaves out a file's records before `offset`, which is the `end` of an earlier state of it, with
+ * `lines` newlines before it; or with 0, none. It takes effect at the next rm_input_survey. */
+void rm_input_skip(rm_input *input, size_t file, uint64_t offset, uint64_t lines);
+
+/* Cuts the files into splits and finds their fields. Call it before each rm_input_plan. */
+rowmill_status rm_input_survey(rm_input *input, rowmill_error *err);
+/* The fields of all files, in order of first appearance. The array may move when one is found. */
 const rm_input_field *rm_input_fields(const rm_input *input, uint32_t *count);
-/* With `everywhere`, each file must have the field. ROWMILL_NOT_FOUND comes with a suggestion. */
-rowmill_status rm_input_find(const rm_input *input, const char *name, bool everywhere,
-                             uint32_t *field, rowmill_error *err);
+/* With `everywhere`, each file must have the field. ROWMILL_NOT_FOUND comes with a suggestion;
+ * where records name their own fields, it comes from rm_input_finish, if none had this one. */
+rowmill_status rm_input_find(rm_input *input, const char *name, bool everywhere, uint32_t *field,
+                             rowmill_error *err);
 size_t rm_input_splits(const rm_input *input);
+size_t rm_input_split_file(const rm_input *input, size_t split);
+/* Of all splits. */
 uint64_t rm_input_size(const rm_input *input);
 
-/* Says what the batches are to hold, sets the types, and starts the counts and rejects afresh.
- * `wanted` must outlive the reads. */
-rowmill_status rm_input_plan(rm_input *input, rm_wanted *wanted, uint32_t count,
+/* Says what the batches are to hold, sets the types, and starts the counts and rejects afresh. With
+ * `whole`, a field that was not known is a wrong guess. `wanted` must outlive the reads. */
+rowmill_status rm_input_plan(rm_input *input, rm_wanted *wanted, uint32_t count, bool whole,
                              rowmill_error *err);
 /* The good records of a split. The batch is valid until this worker's next read. A field that the
  * split's file lacks is absent. */

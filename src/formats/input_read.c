@@ -1,188 +1,190 @@
-/* Reads splits into typed columns, rejecting bad records, and infers the types. */
+/* Reads splits into typed columns, and infers the types. */
 #include "formats/input_state.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
+#include "formats/typing.h"
 
-/* The sample for guessing types: this much in all, from up to this many splits. */
+#include <inttypes.h>
+
+/* The sample for guessing: this much in all, from up to this many splits. */
 #define SAMPLE_SIZE (1 * RM_MIB)
 #define SAMPLED_SPLITS 256
 
-/* A split, or its start, as far as it can be read before the types are known. */
-typedef struct piece {
-    const rm_split *split;
-    rm_input_worker *worker;
-    rm_csv_records records;
-    rm_text_style style;
-    rm_batch batch; /* the columns to be inferred are still text */
-    uint32_t *kept; /* the records of its rows, if some were rejected */
-} piece;
-
-static rowmill_status parse(const rm_input *input, piece *self, size_t size, rowmill_error *err)
+void rm_plan_sample(const rm_input *input, bool whole, size_t *tasks, size_t *size)
 {
-    const rm_split *split = self->split;
-    rm_arena *arena = &self->worker->scratch;
+    *tasks = whole ? input->split_count : RM_MIN(input->split_count, (size_t)SAMPLED_SPLITS);
+    *size = whole || *tasks == 0
+                ? SIZE_MAX
+                : rm_clamp(input->size / 16, 16 * RM_KIB, SAMPLE_SIZE) / *tasks + 256;
+}
 
-    for (size = RM_MIN(size, split->size);; size = RM_MIN(size * 4, split->size)) {
-        char *text;
-        rm_arena_reset(arena);
-        RM_NEW(text, arena, rm_csv_room(size));
-        RM_TRY(rm_source_read(input->runtime->env, &split->file->source, &self->worker->open,
-                              split->offset, text, size, err));
-        RM_TRY(rm_csv_parse(&split->file->dialect, text, size, size < split->size, arena,
-                            &self->records, err));
-        if (self->records.count || size == split->size)
+rowmill_status rm_parse_split(rm_input *input, const rm_field_list *list, size_t split, size_t size,
+                              unsigned worker, rm_parsed *out, rowmill_error *err)
+{
+    const rm_split *part = &input->splits[split];
+    const rm_input_file *file = &part->file->as_read;
+    const rm_format_worker means = rm_format_worker_of(input, part->file, worker);
+    rm_read_request request = {.file = file,
+                               .names = list->names,
+                               .count = list->count,
+                               .finds_fields = list->finds_fields && file->is_open_ended};
+    uint32_t *places;
+
+    for (request.size = RM_MIN(size, part->size);;
+         request.size = RM_MIN(request.size * 4, part->size)) {
+        rm_arena_reset(means.scratch);
+        RM_NEW(request.text, means.scratch, rm_csv_room(request.size));
+        RM_NEW(places, means.scratch, list->count);
+        for (uint32_t l = 0; l < list->count; l++)
+            places[l] = rm_field_place(part->file, list->fields[l]);
+        request.places = places;
+        request.is_partial = request.size < part->size;
+        *out = (rm_parsed){.split = part, .worker = &input->workers[worker], .text = request.text};
+        RM_NEW_ZERO(out->records.columns, means.scratch, list->count);
+        RM_TRY(rm_source_read(input->runtime->env, &file->source, means.open, part->offset,
+                              request.text, request.size, err));
+        RM_TRY(file->format->read(&means, &request, &out->records, err));
+        if (!request.is_partial)
+            out->records.consumed = request.size;
+        if (out->records.count || !request.is_partial)
             return ROWMILL_OK;
     }
 }
 
-static rowmill_status check_values(const rm_wanted *wanted, const char *name,
-                                   const rm_vector *texts, rm_verdicts *verdicts, rm_arena *arena,
-                                   rowmill_error *err)
-{
-    const uint32_t limit = wanted->longest ? (uint32_t)wanted->longest : UINT32_MAX;
-    uint32_t shortest = UINT32_MAX, longest = 0;
+/* A split, or its start, as far as it can be read before the types are known. */
+typedef struct piece {
+    rm_parsed parsed;
+    rm_text_style style;
+    rm_verdicts verdicts;
+    rm_batch
+        batch; /* of all records that the format found good; columns to be inferred are unset */
+    uint32_t *kept; /* the rows that are not condemned, if any are */
+    uint32_t kept_count;
+} piece;
 
-    for (size_t row = 0, count = texts->count; row < count; row++) {
-        shortest = RM_MIN(shortest, texts->ends[row] - texts->begins[row]);
-        longest = RM_MAX(longest, texts->ends[row] - texts->begins[row]);
-    }
-    for (uint32_t row = 0;
-         ((shortest == 0 && wanted->role) || longest > limit) && row < texts->count; row++) {
-        const size_t size = rm_vector_entry(texts, row).size;
-        if (size == 0 && wanted->role)
-            RM_TRY(rm_condemn(verdicts, row,
-                              rm_arena_printf(arena, "the %s field \"%s\" is empty", wanted->role,
-                                              rm_excerpt_of(rm_text(name)).text),
-                              arena, err));
-        else if (size > limit)
-            RM_TRY(rm_condemn(
-                verdicts, row,
-                rm_arena_printf(arena, "field \"%s\" has %zu bytes; the limit for a key is %u",
-                                rm_excerpt_of(rm_text(name)).text, size, limit),
-                arena, err));
+static rowmill_status raw_column(const rm_input *input, piece *self, uint32_t column,
+                                 rm_raw_column *out, rowmill_error *err)
+{
+    *out = self->parsed.records.columns[input->listed[column]];
+    if (out->values.count == 0) {
+        *out = (rm_raw_column){.is_typed = true};
+        RM_TRY(rm_vector_blank(RM_TYPE_NULL, self->batch.count, RM_ABSENT,
+                               &self->parsed.worker->scratch, &out->values, err));
     }
     return ROWMILL_OK;
 }
 
-static rowmill_status drop_condemned(piece *self, const rm_verdicts *verdicts, rowmill_error *err)
+static rowmill_status list_kept(piece *self, rowmill_error *err)
 {
-    rm_arena *arena = &self->worker->scratch;
-    uint32_t count = 0;
-
-    RM_NEW(self->kept, arena, verdicts->rows);
-    for (uint32_t row = 0; row < verdicts->rows; row++) {
-        rm_fault fault = rm_csv_extent(&self->records, row);
-        if ((fault.reason = verdicts->reasons[row]))
-            RM_PUSH(self->records.faults, self->records.fault_count, arena, fault);
-        else
-            self->kept[count++] = row;
-    }
-    return rm_batch_take(&self->batch, self->kept, count, arena, &self->batch, err);
+    self->kept_count = self->batch.count;
+    if (!self->verdicts.reasons)
+        return ROWMILL_OK;
+    RM_NEW(self->kept, &self->parsed.worker->scratch, self->batch.count);
+    self->kept_count = 0;
+    for (uint32_t row = 0; row < self->batch.count; row++)
+        if (!self->verdicts.reasons[row])
+            self->kept[self->kept_count++] = row;
+    return ROWMILL_OK;
 }
 
 static rowmill_status read_piece(rm_input *input, size_t split, size_t size, unsigned worker,
                                  piece *self, rowmill_error *err)
 {
-    const rm_text_file *file = input->splits[split].file;
     rm_arena *arena = &input->workers[worker].scratch;
-    rm_vector *texts;
 
-    *self = (piece){.split = &input->splits[split],
-                    .worker = &input->workers[worker],
-                    .style = {file->dialect.point, file->dialect.quotes_all}};
-    RM_TRY(parse(input, self, size, err));
-    rm_verdicts verdicts = {.rows = self->records.count};
-    RM_TRY(rm_batch_new(verdicts.rows, input->wanted_count, arena, &self->batch, err));
-    RM_NEW_ZERO(texts, arena, file->dialect.width);
+    *self = (piece){.style = input->splits[split].file->as_read.style};
+    RM_TRY(rm_parse_split(input, &input->list, split, size, worker, &self->parsed, err));
+    self->verdicts.rows = self->parsed.records.count;
+    RM_TRY(rm_batch_new(self->verdicts.rows, input->wanted_count, arena, &self->batch, err));
+    for (uint32_t c = 0; self->batch.count && c < input->wanted_count; c++) {
+        const rm_wanted *wanted = &input->wanted[c];
+        rm_raw_column raw;
+
+        if (wanted->reading == RM_READ_INFERRED)
+            continue;
+        RM_TRY(raw_column(input, self, c, &raw, err));
+        RM_TRY(rm_raw_as_declared(&raw, wanted, input->names[wanted->field], self->style,
+                                  &input->options->time_style, arena, &self->batch.columns[c],
+                                  &self->verdicts, err));
+        if (wanted->finish)
+            RM_TRY(wanted->finish(wanted->context, c, worker, &self->batch.columns[c],
+                                  &self->verdicts, arena, err));
+    }
+    return list_kept(self, err);
+}
+
+/* A column to be inferred, without the condemned records: they have no say in its type. */
+static rowmill_status kept_raw_column(const rm_input *input, piece *self, uint32_t column,
+                                      rm_raw_column *out, rowmill_error *err)
+{
+    rm_arena *arena = &self->parsed.worker->scratch;
+    uint8_t *kinds;
+
+    RM_TRY(raw_column(input, self, column, out, err));
+    if (!self->kept)
+        return ROWMILL_OK;
+    RM_TRY(rm_vector_take(&out->values, self->kept, self->kept_count, arena, &out->values, err));
+    if (!out->kinds)
+        return ROWMILL_OK;
+    RM_NEW(kinds, arena, self->kept_count);
+    out->kinds_seen = 0;
+    for (uint32_t i = 0; i < self->kept_count; i++) {
+        kinds[i] = out->kinds[self->kept[i]];
+        out->kinds_seen |= rm_vector_state(&out->values, i) == RM_PRESENT ? 1U << kinds[i] : 0;
+    }
+    out->kinds = kinds;
+    return ROWMILL_OK;
+}
+
+static rowmill_status wrong_guess(rm_input *input, const piece *self, rowmill_error *err)
+{
+    input->guess_failed = true;
+    return rm_fail(err, input->types_certain ? ROWMILL_IO : ROWMILL_CONFLICT,
+                   "%s changed while it was being read",
+                   self->parsed.split->file->as_read.source.name);
+}
+
+static rowmill_status finish_piece(rm_input *input, piece *self, unsigned worker, rm_batch *out,
+                                   rowmill_error *err)
+{
+    rm_arena *arena = &self->parsed.worker->scratch;
+
+    *out = (rm_batch){self->kept_count, self->batch.width, self->batch.columns};
+    if (self->parsed.records.new_field_count)
+        return wrong_guess(input, self, err);
     for (uint32_t c = 0; c < input->wanted_count; c++) {
         const rm_wanted *wanted = &input->wanted[c];
-        const uint32_t place = rm_field_place(file, wanted->field);
-        const char *name = input->names[wanted->field];
-        rm_vector *column = &self->batch.columns[c];
-
-        if (place == RM_NO_FIELD) {
-            RM_TRY(rm_vector_blank(wanted->type, verdicts.rows, RM_ABSENT, arena, column, err));
-            continue;
-        }
-        if (!texts[place].text)
-            RM_TRY(rm_csv_column(&self->records, place, arena, &texts[place], err));
-        if (wanted->role || wanted->longest)
-            RM_TRY(check_values(wanted, name, &texts[place], &verdicts, arena, err));
-        if (wanted->reading == RM_READ_DECLARED)
-            RM_TRY(rm_convert_declared(&texts[place], name, wanted->type, self->style, arena,
-                                       column, &verdicts, err));
-        else if (wanted->reading == RM_READ_TIME)
-            RM_TRY(rm_convert_times(&texts[place], name, &input->options->time_style, arena, column,
-                                    &verdicts, err));
-        else
-            *column = texts[place];
-    }
-    return verdicts.reasons ? drop_condemned(self, &verdicts, err) : ROWMILL_OK;
-}
-
-static bool is_to_infer(const rm_input *input, const piece *self, uint32_t column)
-{
-    return input->wanted[column].reading == RM_READ_INFERRED &&
-           rm_field_place(self->split->file, input->wanted[column].field) != RM_NO_FIELD;
-}
-
-static rowmill_status apply_types(rm_input *input, piece *self, rowmill_error *err)
-{
-    for (uint32_t c = 0; c < input->wanted_count; c++) {
-        const rm_vector texts = self->batch.columns[c];
+        rm_verdicts unused = {.rows = out->count};
+        rm_raw_column raw;
         bool fits = true;
 
-        if (is_to_infer(input, self, c))
-            RM_TRY(rm_convert_inferred(&texts, input->wanted[c].type, self->style,
-                                       &self->worker->scratch, &self->batch.columns[c], &fits,
-                                       err));
-        if (!fits) {
-            input->guess_failed = true;
-            return rm_fail(err, input->types_certain ? ROWMILL_IO : ROWMILL_CONFLICT,
-                           "%s changed while it was being read", self->split->file->source.name);
+        if (out->count == 0) {
+            RM_TRY(rm_vector_blank(wanted->type, 0, RM_ABSENT, arena, &out->columns[c], err));
+        } else if (wanted->reading != RM_READ_INFERRED) {
+            if (self->kept)
+                RM_TRY(rm_vector_take(&out->columns[c], self->kept, self->kept_count, arena,
+                                      &out->columns[c], err));
+        } else {
+            RM_TRY(kept_raw_column(input, self, c, &raw, err));
+            RM_TRY(
+                rm_raw_as_inferred(&raw, wanted, self->style, arena, &out->columns[c], &fits, err));
+            if (fits && wanted->finish)
+                RM_TRY(wanted->finish(wanted->context, c, worker, &out->columns[c], &unused, arena,
+                                      err));
         }
+        if (!fits)
+            return wrong_guess(input, self, err);
     }
     return ROWMILL_OK;
 }
 
-static uint64_t count_lines(const piece *self, size_t from, size_t to)
+static void note_seen(rm_input *input, const rm_records *records)
 {
-    const char newline = self->split->file->dialect.syntax.newline;
-    uint64_t lines = 0;
-
-    for (size_t at = from; at < to; at++)
-        lines += self->records.text[at] == newline;
-    return lines;
-}
-
-static int compare_faults(const void *a, const void *b)
-{
-    const uint32_t x = ((const rm_fault *)a)->begin, y = ((const rm_fault *)b)->begin;
-    return (x > y) - (x < y);
-}
-
-static rowmill_status reject_faults(rm_input *input, piece *self, rm_rejected *out,
-                                    rowmill_error *err)
-{
-    const rm_csv_records *records = &self->records;
-    rm_buffer *verbatim = &self->worker->records, *reasons = &self->worker->reasons;
-    uint64_t line = self->split->line;
-
-    qsort(records->faults, records->fault_count, sizeof *records->faults, compare_faults);
-    verbatim->size = reasons->size = 0;
-    for (size_t f = 0, counted = 0; f < records->fault_count && f <= input->rejects.most; f++) {
-        const rm_fault *fault = &records->faults[f];
-        line += count_lines(self, counted, fault->begin);
-        counted = fault->begin;
-        rm_put(verbatim, records->text + fault->begin, fault->end - fault->begin);
-        for (const char *name = self->split->file->source.name; *name; name++)
-            rm_put_byte(reasons, *name == '\n' ? '?' : (unsigned char)*name);
-        rm_put_format(reasons, ":%" PRIu64 ": %s\n", line, fault->reason);
+    for (uint32_t l = 0; l < input->list.count; l++) {
+        const rm_vector *values = &records->columns[l].values;
+        for (uint32_t row = 0; !input->seen[l] && row < values->count; row++)
+            if (rm_vector_state(values, row) != RM_ABSENT)
+                input->seen[l] = true;
     }
-    RM_NEED(!verbatim->failed && !reasons->failed);
-    return rm_rejects_add(&input->rejects, rm_buffer_bytes(verbatim), rm_buffer_bytes(reasons),
-                          records->fault_count, out, err);
 }
 
 rowmill_status rm_input_read(rm_input *input, size_t split, unsigned worker, rm_batch *out,
@@ -191,11 +193,12 @@ rowmill_status rm_input_read(rm_input *input, size_t split, unsigned worker, rm_
     piece self;
 
     RM_TRY(read_piece(input, split, SIZE_MAX, worker, &self, err));
-    if (self.records.fault_count)
-        RM_TRY(reject_faults(input, &self, &input->rejected[split], err));
-    RM_TRY(apply_types(input, &self, err));
-    input->good_records += self.batch.count;
-    *out = self.batch;
+    note_seen(input, &self.parsed.records);
+    if (self.parsed.records.fault_count || self.kept)
+        RM_TRY(
+            rm_reject_records(input, &self.parsed, &self.verdicts, &input->rejected[split], err));
+    RM_TRY(finish_piece(input, &self, worker, out, err));
+    input->good_records += out->count;
     return ROWMILL_OK;
 }
 
@@ -205,13 +208,9 @@ rowmill_status rm_input_peek(rm_input *input, size_t split, size_t size, unsigne
     piece self;
 
     RM_TRY(read_piece(input, split, size, worker, &self, err));
-    RM_TRY(apply_types(input, &self, err));
-    *out = self.batch;
-    *covered = self.records.count
-                   ? (double)rm_csv_extent(&self.records, self.records.count - 1).end /
-                         (double)self.split->size
-                   : 1;
-    return ROWMILL_OK;
+    *covered = (double)RM_MAX(self.parsed.records.consumed, 1) /
+               (double)RM_MAX(self.parsed.split->size, 1);
+    return finish_piece(input, &self, worker, out, err);
 }
 
 typedef struct inference {
@@ -222,22 +221,23 @@ typedef struct inference {
 } inference;
 
 static rowmill_status note_culprit(inference *self, const piece *part, uint32_t column,
-                                   uint32_t row, rowmill_error *err)
+                                   const rm_raw_column *raw, uint32_t row, rowmill_error *err)
 {
     rm_input *input = self->input;
     rm_wanted *wanted = &input->wanted[column];
-    const uint64_t line =
-        part->split->line +
-        count_lines(part, 0,
-                    rm_csv_extent(&part->records, part->kept ? part->kept[row] : row).begin);
+    const bool shown = row < raw->values.count;
+    const uint64_t line = rm_record_line(&part->parsed, !shown       ? 0
+                                                        : part->kept ? part->kept[row]
+                                                                     : row);
+    const rowmill_bytes text = shown && rm_type_is_text(raw->values.type)
+                                   ? rm_vector_text(&raw->values, row)
+                                   : rm_text(rm_type_name(raw->values.type));
 
     pthread_mutex_lock(&self->mutex);
     if (!wanted->culprit) {
-        wanted->culprit_place =
-            rm_arena_printf(&input->arena, "%s:%" PRIu64, part->split->file->source.name, line);
-        wanted->culprit =
-            rm_arena_printf(&input->arena, "%s",
-                            rm_excerpt_of(rm_vector_text(&part->batch.columns[column], row)).text);
+        wanted->culprit_place = rm_arena_printf(
+            &input->arena, "%s:%" PRIu64, part->parsed.split->file->as_read.source.name, line);
+        wanted->culprit = rm_arena_printf(&input->arena, "%s", rm_excerpt_of(text).text);
     }
     const bool noted = wanted->culprit && wanted->culprit_place;
     pthread_mutex_unlock(&self->mutex);
@@ -252,26 +252,57 @@ static rowmill_status infer_split(void *context, size_t task, unsigned worker, r
 
     RM_TRY(
         read_piece(input, task * input->split_count / self->tasks, self->size, worker, &part, err));
-    for (uint32_t c = 0; c < input->wanted_count; c++) {
+    for (uint32_t c = 0; part.kept_count && c < input->wanted_count; c++) {
         const rm_type_set before = self->sets[c];
+        rm_raw_column raw;
         uint32_t row = 0;
 
-        if (!is_to_infer(input, &part, c) || before == 1U << RM_TYPE_STRING)
+        if (input->wanted[c].reading != RM_READ_INFERRED)
             continue;
-        const rm_type_set after = rm_infer(&part.batch.columns[c], part.style, before, &row);
-        if (after != before &&
-            (atomic_fetch_and(&self->sets[c], after) & after) == 1U << RM_TYPE_STRING)
-            RM_TRY(note_culprit(self, &part, c, row, err));
+        RM_TRY(kept_raw_column(input, &part, c, &raw, err));
+        const rm_type_set after = rm_raw_infer(&raw, &input->wanted[c], part.style, before, &row);
+        if (after != before && !(atomic_fetch_and(&self->sets[c], after) & after & ~RM_TEXT_TYPES))
+            RM_TRY(note_culprit(self, &part, c, &raw, row, err));
     }
     return ROWMILL_OK;
 }
 
-rowmill_status rm_input_plan(rm_input *input, rm_wanted *wanted, uint32_t count, rowmill_error *err)
+static void list_field(rm_input *input, uint32_t field, uint32_t *places)
 {
-    inference self = {.input = input,
-                      .tasks = input->split_count,
-                      .size = SIZE_MAX,
-                      .mutex = PTHREAD_MUTEX_INITIALIZER};
+    rm_field_list *list = &input->list;
+
+    if (places[field] == RM_NO_FIELD) {
+        places[field] = list->count;
+        list->fields[list->count] = field;
+        list->names[list->count++] = input->names[field];
+    }
+}
+
+static rowmill_status list_fields(rm_input *input, bool whole, rowmill_error *err)
+{
+    uint32_t *places;
+
+    input->list = (rm_field_list){.finds_fields = whole};
+    RM_NEW(input->list.fields, &input->arena, input->field_count);
+    RM_NEW(input->list.names, &input->arena, input->field_count);
+    RM_NEW(input->listed, &input->arena, input->wanted_count);
+    RM_NEW_ZERO(input->seen, &input->arena, input->field_count);
+    RM_NEW(places, &input->arena, input->field_count);
+    memset(places, 0xff, input->field_count * sizeof *places);
+    /* With all fields listed, any other that turns up is new. */
+    for (uint32_t f = 0; whole && f < input->field_count; f++)
+        list_field(input, f, places);
+    for (uint32_t c = 0; c < input->wanted_count; c++) {
+        list_field(input, input->wanted[c].field, places);
+        input->listed[c] = places[input->wanted[c].field];
+    }
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_input_plan(rm_input *input, rm_wanted *wanted, uint32_t count, bool whole,
+                             rowmill_error *err)
+{
+    inference self = {.input = input, .mutex = PTHREAD_MUTEX_INITIALIZER};
     bool any = false;
 
     input->wanted = wanted;
@@ -279,19 +310,18 @@ rowmill_status rm_input_plan(rm_input *input, rm_wanted *wanted, uint32_t count,
     input->good_records = 0;
     rm_rejects_discard(&input->rejects);
     memset(input->rejected, 0, input->split_count * sizeof *input->rejected);
+    rm_release_format_states(input);
+    RM_TRY(list_fields(input, whole, err));
     RM_NEW(self.sets, &input->arena, count);
     for (uint32_t c = 0; c < count; c++) {
-        self.sets[c] = wanted[c].allowed ? wanted[c].allowed | 1U << RM_TYPE_STRING : RM_ANY_TYPE;
+        self.sets[c] = wanted[c].allowed ? wanted[c].allowed | RM_TEXT_TYPES : RM_EVERY_TYPE;
         wanted[c].culprit = wanted[c].culprit_place = NULL;
         if (wanted[c].reading != RM_READ_DECLARED)
             wanted[c].type = RM_TYPE_LONG;
         any |= wanted[c].reading == RM_READ_INFERRED;
     }
     input->types_certain = input->guess_failed;
-    if (!input->types_certain && self.tasks) {
-        self.tasks = RM_MIN(self.tasks, (size_t)SAMPLED_SPLITS);
-        self.size = rm_clamp(input->size / 16, 16 * RM_KIB, SAMPLE_SIZE) / self.tasks + 256;
-    }
+    rm_plan_sample(input, input->types_certain, &self.tasks, &self.size);
     if (any)
         RM_TRY(
             rm_run_stage(input->runtime, "inferring types", self.tasks, infer_split, &self, err));

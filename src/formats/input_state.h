@@ -2,61 +2,104 @@
 #ifndef RM_FORMATS_INPUT_STATE_H
 #define RM_FORMATS_INPUT_STATE_H
 
-#include "formats/csv.h"
-#include "formats/input.h"
-#include "formats/source_file.h"
+#include "formats/reader.h"
 
-#define RM_NO_FIELD UINT32_MAX
+#define RM_FORMATS_LIMIT 16
 
-typedef struct rm_text_file {
-    rm_source_file source;
-    rm_csv_dialect dialect;
-    uint32_t *places; /* of the input's fields in this file's records, or RM_NO_FIELD */
-    uint32_t place_count;
-    size_t first_split, split_count;
-} rm_text_file;
-
-/* Whole records. */
 typedef struct rm_split {
-    const rm_text_file *file;
+    struct rm_opened_file *file;
     uint64_t offset, size, line;
 } rm_split;
+
+typedef struct rm_opened_file {
+    rm_input_file as_read;
+    size_t format_number;
+    uint32_t *places; /* of the input's fields among the file's names, or RM_NO_FIELD */
+    uint32_t place_count;
+    uint64_t from, from_line; /* where the records to be read start */
+    size_t first_split, split_count;
+    rm_split *own_splits; /* while they are being found */
+} rm_opened_file;
 
 typedef struct rm_input_worker {
     rm_arena lasting, scratch;
     rm_file open, spool;
     rm_buffer records, reasons;
+    void *states[RM_FORMATS_LIMIT];
 } rm_input_worker;
+
+/* The distinct fields that a pass over the splits reads. */
+typedef struct rm_field_list {
+    uint32_t *fields;
+    const char **names;
+    uint32_t count;
+    bool finds_fields;
+} rm_field_list;
 
 struct rm_input {
     rm_arena arena;
     rm_runtime *runtime;
     const rm_input_options *options;
     rm_input_worker *workers;
-    rm_text_file *files;
+    rm_opened_file *files;
     size_t file_count;
+    bool any_open_ended;
     rm_input_field *fields;
     const char **names; /* of the fields */
     uint32_t field_count;
+    bool splits_stand; /* no rm_input_skip has changed them */
     rm_split *splits;
     size_t split_count;
     uint64_t size;
 
     rm_wanted *wanted;
     uint32_t wanted_count;
+    rm_field_list list;
+    uint32_t *listed;  /* each wanted's place in the list */
+    atomic_bool *seen; /* by that place: some record had the field */
     atomic_bool guess_failed;
-    bool types_certain;
+    bool fields_certain, types_certain;
     atomic_uint_fast64_t good_records;
     rm_rejects rejects;
-    rm_rejected *rejected; /* by split */
+    rm_rejected *rejected; /* by split, and one more for a trailer */
 };
 
-static inline uint32_t rm_field_place(const rm_text_file *file, uint32_t field)
+static inline uint32_t rm_field_place(const rm_opened_file *file, uint32_t field)
 {
     return field < file->place_count ? file->places[field] : RM_NO_FIELD;
 }
 
+rm_format_worker rm_format_worker_of(rm_input *input, const rm_opened_file *file, unsigned worker);
+/* Makes the formats forget what they prepared for the fields that were wanted. */
+void rm_release_format_states(rm_input *input);
 /* Cuts the files into splits, at the ends of records. */
 rowmill_status rm_plan_splits(rm_input *input, rowmill_error *err);
+
+/* Adds the fields of a file's header to the input's. */
+rowmill_status rm_add_header_fields(rm_input *input, rm_opened_file *file, rowmill_error *err);
+/* Adds those that the records of open-ended files name: in a sample, or in all after a wrong guess.
+ */
+rowmill_status rm_discover_fields(rm_input *input, rowmill_error *err);
+rowmill_status rm_check_fields_seen(const rm_input *input, rowmill_error *err);
+
+/* How many splits a sample reads, evenly spread, and how much of each. */
+void rm_plan_sample(const rm_input *input, bool whole, size_t *tasks, size_t *size);
+
+/* A split, or its start, as its format read it. */
+typedef struct rm_parsed {
+    const rm_split *split;
+    rm_input_worker *worker;
+    const char *text;
+    rm_records records;
+} rm_parsed;
+
+rowmill_status rm_parse_split(rm_input *input, const rm_field_list *list, size_t split, size_t size,
+                              unsigned worker, rm_parsed *out, rowmill_error *err);
+/* The line of a good record, or its number in a binary file. */
+uint64_t rm_record_line(const rm_parsed *parsed, uint32_t record);
+/* Rejects the format's bad records and the condemned ones. */
+rowmill_status rm_reject_records(rm_input *input, rm_parsed *parsed, const rm_verdicts *verdicts,
+                                 rm_rejected *out, rowmill_error *err);
+rowmill_status rm_write_rejects(rm_input *input, rowmill_error *err);
 
 #endif

@@ -9,7 +9,7 @@
 
 /* The lines that start from `from` up to `to`. */
 typedef struct stretch {
-    rm_text_file *file;
+    rm_opened_file *file;
     uint64_t from, to;
     uint64_t start; /* of its first line */
     rm_csv_survey survey;
@@ -18,34 +18,30 @@ typedef struct stretch {
 typedef struct planner {
     rm_input *input;
     stretch *stretches;
-    size_t count;
+    size_t count, split_size;
 } planner;
 
-static rowmill_status survey_stretch(void *context, size_t index, unsigned number,
+static rowmill_status survey_stretch(const rm_format_worker *worker, stretch *part,
                                      rowmill_error *err)
 {
-    const planner *self = context;
-    rm_input_worker *worker = &self->input->workers[number];
-    stretch *part = &self->stretches[index];
-    const rm_text_file *file = part->file;
-    const rm_csv_syntax syntax = file->dialect.syntax;
-    bool started = part->from == file->dialect.data_start, ended = false;
+    const rm_opened_file *file = part->file;
+    const rm_csv_syntax syntax = file->as_read.syntax;
+    bool started = part->from == file->from, ended = false;
     char *piece;
 
     rm_csv_survey_start(&part->survey);
     part->start = part->from;
-    if (started && part->to == file->source.size)
+    if (started && part->to == file->as_read.data_end)
         return ROWMILL_OK;
-    rm_arena_reset(&worker->scratch);
-    RM_NEW(piece, &worker->scratch, PIECE);
+    RM_NEW(piece, worker->scratch, PIECE);
     for (uint64_t at = part->from - !started;
-         !ended && at < file->source.size && (started || at < part->to - 1);) {
+         !ended && at < file->as_read.data_end && (started || at < part->to - 1);) {
         const bool within = at < part->to - 1;
-        const size_t size =
-            within ? RM_MIN(PIECE, part->to - 1 - at) : RM_MIN(LINE_PIECE, file->source.size - at);
+        const size_t size = within ? RM_MIN(PIECE, part->to - 1 - at)
+                                   : RM_MIN(LINE_PIECE, file->as_read.data_end - at);
         rowmill_bytes text = {piece, size};
 
-        RM_TRY(rm_source_read(self->input->runtime->env, &file->source, &worker->open, at, piece,
+        RM_TRY(rm_source_read(worker->runtime->env, &file->as_read.source, worker->open, at, piece,
                               size, err));
         const char *newline = started && within ? NULL : memchr(piece, syntax.newline, size);
         if (newline && started) {
@@ -63,67 +59,117 @@ static rowmill_status survey_stretch(void *context, size_t index, unsigned numbe
     return ROWMILL_OK;
 }
 
+static rowmill_status add_split(rm_opened_file *file, rm_split split, rm_arena *arena,
+                                rowmill_error *err)
+{
+    RM_PUSH(file->own_splits, file->split_count, arena, split);
+    return ROWMILL_OK;
+}
+
 /* Ends the latest split at `end`, and starts the next one there. */
-static rowmill_status cut(rm_input *input, rm_split *open, uint64_t end, uint64_t line,
-                          size_t split_size, rowmill_error *err)
+static rowmill_status cut(const planner *self, rm_split *open, uint64_t end, uint64_t line,
+                          rowmill_error *err)
 {
     open->size = end - open->offset;
-    if (open->size > RM_RECORD_LIMIT + 2 * split_size)
-        return rm_fail(err, ROWMILL_BAD_DATA,
-                       "%s:%" PRIu64 ": a record on or soon after this line is longer than the "
-                       "limit of %zu MiB; a quote may never be closed",
-                       open->file->source.name, open->line, RM_RECORD_LIMIT / RM_MIB);
+    if (open->size > RM_RECORD_LIMIT + 2 * self->split_size)
+        return rm_fail(
+            err, ROWMILL_BAD_DATA,
+            "%s:%" PRIu64
+            ": a record on or soon after this line is longer than the limit of %zu MiB%s",
+            open->file->as_read.source.name, open->line, RM_RECORD_LIMIT / RM_MIB,
+            open->file->as_read.syntax.quote ? "; a quote may never be closed" : "");
     if (open->size)
-        RM_PUSH(input->splits, input->split_count, &input->arena, *open);
+        RM_TRY(add_split(open->file, *open, &self->input->arena, err));
     *open = (rm_split){open->file, end, 0, line};
     return ROWMILL_OK;
 }
 
-static rowmill_status chain(rm_input *input, const stretch *parts, size_t count, size_t split_size,
+static rowmill_status chain(const planner *self, const stretch *parts, size_t count,
                             rowmill_error *err)
 {
-    rm_text_file *file = parts->file;
-    rm_split open = {file, file->dialect.data_start, 0, file->dialect.data_line};
+    rm_opened_file *file = parts->file;
+    rm_split open = {file, file->from, 0, file->from_line};
     uint64_t line = open.line;
     bool inside = false;
 
-    file->first_split = input->split_count;
     for (const stretch *part = parts; part < parts + count; part++) {
         if (part->survey.size == 0)
             continue;
         if (!inside)
-            RM_TRY(cut(input, &open, part->start, line, split_size, err));
+            RM_TRY(cut(self, &open, part->start, line, err));
         else if (part->survey.first_record)
-            RM_TRY(cut(input, &open, part->start + part->survey.first_record,
-                       line + part->survey.lines_before_record, split_size, err));
+            RM_TRY(cut(self, &open, part->start + part->survey.first_record,
+                       line + part->survey.lines_before_record, err));
         inside = part->survey.ends_inside[inside];
         line += part->survey.lines;
     }
-    RM_TRY(cut(input, &open, file->source.size, line, split_size, err));
-    file->split_count = input->split_count - file->first_split;
+    return cut(self, &open, file->as_read.data_end, line, err);
+}
+
+typedef struct adder {
+    rm_opened_file *file;
+    rm_arena *arena;
+} adder;
+
+static rowmill_status add_for_format(void *context, uint64_t offset, uint64_t size, uint64_t line,
+                                     rowmill_error *err)
+{
+    const adder *self = context;
+
+    return add_split(self->file, (rm_split){self->file, offset, size, line}, self->arena, err);
+}
+
+static rowmill_status find_records(void *context, size_t index, unsigned number, rowmill_error *err)
+{
+    const planner *self = context;
+    rm_opened_file *file = self->stretches[index].file;
+    const rm_format_worker worker = rm_format_worker_of(self->input, file, number);
+
+    rm_arena_reset(worker.scratch);
+    if (!file->as_read.format->split)
+        return survey_stretch(&worker, &self->stretches[index], err);
+    return file->as_read.format->split(&worker, &file->as_read, file->from, file->from_line,
+                                       self->split_size, add_for_format,
+                                       &(adder){file, worker.lasting}, err);
+}
+
+static rowmill_status join_splits(rm_input *input, rowmill_error *err)
+{
+    input->split_count = 0;
+    for (size_t f = 0; f < input->file_count; f++) {
+        rm_opened_file *file = &input->files[f];
+        file->first_split = input->split_count;
+        for (size_t s = 0; s < file->split_count; s++)
+            RM_PUSH(input->splits, input->split_count, &input->arena, file->own_splits[s]);
+    }
     return ROWMILL_OK;
 }
 
 rowmill_status rm_plan_splits(rm_input *input, rowmill_error *err)
 {
-    /* Small enough for a core's cache, and for all threads to get some. */
-    const size_t split_size =
-        rm_clamp(input->size / input->runtime->threads / 4, 128 * RM_KIB, RM_MIB);
     planner self = {.input = input};
 
+    input->size = 0;
+    for (size_t f = 0; f < input->file_count; f++)
+        input->size += input->files[f].as_read.data_end - input->files[f].from;
+    /* Small enough for a core's cache, and for all threads to get some. */
+    self.split_size = rm_clamp(input->size / input->runtime->threads / 4, 128 * RM_KIB, RM_MIB);
     for (size_t f = 0; f < input->file_count; f++) {
-        rm_text_file *file = &input->files[f];
-        for (uint64_t from = file->dialect.data_start; from < file->source.size; from += split_size)
+        rm_opened_file *file = &input->files[f];
+        const uint64_t end = file->as_read.data_end,
+                       step = file->as_read.format->split ? end : self.split_size;
+
+        file->split_count = 0;
+        for (uint64_t from = file->from; from < end; from += step)
             RM_PUSH(self.stretches, self.count, &input->arena,
-                    ((stretch){.file = file,
-                               .from = from,
-                               .to = RM_MIN(from + split_size, file->source.size)}));
+                    ((stretch){.file = file, .from = from, .to = RM_MIN(from + step, end)}));
     }
-    RM_TRY(rm_run_stage(input->runtime, "finding records", self.count, survey_stretch, &self, err));
+    RM_TRY(rm_run_stage(input->runtime, "finding records", self.count, find_records, &self, err));
     for (size_t first = 0, end = 0; first < self.count; first = end) {
         while (end < self.count && self.stretches[end].file == self.stretches[first].file)
             end++;
-        RM_TRY(chain(input, self.stretches + first, end - first, split_size, err));
+        if (!self.stretches[first].file->as_read.format->split)
+            RM_TRY(chain(&self, self.stretches + first, end - first, err));
     }
-    return ROWMILL_OK;
+    return join_splits(input, err);
 }

@@ -284,6 +284,7 @@ rowmill_status rm_plan_import(const rm_table *table, const rm_snapshot *base,
     uint32_t unused;
 
     *out = (rm_import_plan){0};
+    RM_TRY(rm_input_survey(input, err));
     self.fields = rm_input_fields(input, &self.field_count);
     if (self.field_count == 0)
         return rm_input_find(input, "", false, &unused, err);
@@ -299,7 +300,7 @@ rowmill_status rm_plan_import(const rm_table *table, const rm_snapshot *base,
     for (uint32_t f = 0; f < self.field_count; f++)
         if (!self.taken[f])
             RM_TRY(plan_cell(&self, f, err));
-    RM_TRY(rm_input_plan(input, out->wanted, self.count, err));
+    RM_TRY(rm_input_plan(input, out->wanted, self.count, true, err));
 
     rm_wanted *cells = out->wanted + self.count - out->cell_count;
     RM_NEW(out->places, arena, out->cell_count);

@@ -1,0 +1,3 @@
+#include "formats/reader.h"
+
+const rm_format *const rm_binary_formats[] = {NULL};

@@ -1,0 +1,237 @@
+/* The fields that an input's files have between them. */
+#include "formats/input_state.h"
+
+#include "base/names.h"
+#include "data/dictionary.h"
+
+static rowmill_status add_field(rm_input *input, rm_input_field field, rowmill_error *err)
+{
+    uint32_t count = input->field_count;
+
+    if (count == RM_FIELDS_LIMIT)
+        return rm_fail(err, ROWMILL_UNSUPPORTED, "the input has more than %d different fields",
+                       RM_FIELDS_LIMIT);
+    RM_NEED(field.name);
+    RM_PUSH(input->names, count, &input->arena, field.name);
+    RM_PUSH(input->fields, input->field_count, &input->arena, field);
+    return ROWMILL_OK;
+}
+
+/* Finds the input's field for a column of a file: that of the same name, or in a later file the
+ * only one alike. */
+static rowmill_status place_field(rm_input *input, rm_opened_file *opened, uint32_t place,
+                                  uint32_t known, rowmill_error *err)
+{
+    const rm_input_file *file = &opened->as_read;
+    const char *given = file->names[place];
+    const char *name = *given ? given : rm_arena_printf(&input->arena, "column%u", place + 1);
+
+    RM_NEED(name);
+    ptrdiff_t field = place < known && strcmp(input->names[place], name) == 0
+                          ? (ptrdiff_t)place
+                          : rm_names_find(input->names, known, name);
+    for (uint32_t other = 0;
+         field >= 0 && strcmp(input->names[field], name) != 0 && other < file->width; other++)
+        if (strcmp(file->names[other], input->names[field]) == 0)
+            field = -1;
+    for (uint32_t added = known; field < 0 && added < input->field_count; added++)
+        if (strcmp(input->names[added], name) == 0)
+            field = added;
+    if (field >= 0 && opened->places[field] != RM_NO_FIELD)
+        return rm_fail(err, ROWMILL_BAD_DATA,
+                       "%s: the header names \"%s\" twice, as fields %u and %u", file->source.name,
+                       rm_excerpt_of(rm_text(name)).text, opened->places[field] + 1, place + 1);
+    if (field < 0) {
+        field = input->field_count;
+        RM_TRY(add_field(input, (rm_input_field){.name = name, .unnamed = !*given}, err));
+    }
+    opened->places[field] = place;
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_add_header_fields(rm_input *input, rm_opened_file *file, rowmill_error *err)
+{
+    const uint32_t known = input->field_count;
+
+    file->place_count = file->as_read.width ? known + file->as_read.width : 0;
+    RM_NEW(file->places, &input->arena, file->place_count);
+    memset(file->places, 0xff, file->place_count * sizeof *file->places);
+    for (uint32_t place = 0; place < file->as_read.width; place++)
+        RM_TRY(place_field(input, file, place, known, err));
+    return ROWMILL_OK;
+}
+
+/* The fields that one task met. */
+typedef struct findings {
+    const char **names;
+    size_t count;
+} findings;
+
+typedef struct discovery {
+    rm_input *input;
+    rm_field_list known;
+    size_t first_task, tasks, size;
+    findings *found;
+    rm_arena *arenas; /* for each worker */
+} discovery;
+
+static rowmill_status discover_in_split(void *context, size_t task, unsigned worker,
+                                        rowmill_error *err)
+{
+    const discovery *self = context;
+    const size_t split = (self->first_task + task) * self->input->split_count / self->tasks;
+    findings *found = &self->found[task];
+    rm_parsed parsed;
+
+    *found = (findings){0};
+    if (!self->input->splits[split].file->as_read.is_open_ended)
+        return ROWMILL_OK;
+    RM_TRY(rm_parse_split(self->input, &self->known, split, self->size, worker, &parsed, err));
+    found->count = RM_MIN(parsed.records.new_field_count, (size_t)RM_FIELDS_LIMIT + 1);
+    RM_NEW(found->names, &self->arenas[worker], found->count);
+    for (size_t n = 0; n < found->count; n++)
+        RM_NEED(found->names[n] =
+                    rm_arena_copy(&self->arenas[worker], rm_text(parsed.records.new_fields[n])));
+    return ROWMILL_OK;
+}
+
+static rowmill_status code_of(rm_dictionary *names, const char *name, rm_arena *arena,
+                              uint32_t *code, rowmill_error *err)
+{
+    const rm_arena_mark mark = rm_arena_save(arena);
+    rm_vector text;
+
+    RM_TRY(rm_vector_repeat(&(rm_value){.type = RM_TYPE_STRING, .text = rm_text(name)}, 1, arena,
+                            &text, err));
+    text.codes = NULL;
+    RM_TRY(rm_dictionary_add(names, &text, code, err));
+    rm_arena_rewind(arena, mark);
+    return ROWMILL_OK;
+}
+
+/* It goes in rounds, so that an input with too many fields is refused early. */
+static rowmill_status discover(discovery *self, rm_dictionary *names, rowmill_error *err)
+{
+    enum { ROUND = 256 };
+    rm_input *input = self->input;
+    uint32_t code;
+
+    RM_NEW_ZERO(self->arenas, &input->arena, input->runtime->threads);
+    RM_NEW(self->found, &input->arena, ROUND);
+    for (uint32_t f = 0; f < input->field_count; f++)
+        RM_TRY(code_of(names, input->names[f], &input->arena, &code, err));
+    for (; self->first_task < self->tasks; self->first_task += ROUND) {
+        const size_t tasks = RM_MIN(self->tasks - self->first_task, (size_t)ROUND);
+        RM_TRY(rm_run_stage(input->runtime, "finding fields", tasks, discover_in_split, self, err));
+        for (const findings *found = self->found; found < self->found + tasks; found++) {
+            for (size_t n = 0; n < found->count; n++) {
+                RM_TRY(code_of(names, found->names[n], &input->arena, &code, err));
+                if (code == input->field_count)
+                    RM_TRY(add_field(input,
+                                     (rm_input_field){.name = rm_arena_copy(
+                                                          &input->arena, rm_text(found->names[n]))},
+                                     err));
+                input->fields[code].is_path = false;
+            }
+        }
+        for (unsigned w = 0; w < input->runtime->threads; w++)
+            rm_arena_reset(&self->arenas[w]);
+    }
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_discover_fields(rm_input *input, rowmill_error *err)
+{
+    discovery self = {.input = input, .known = {.finds_fields = true}};
+    rm_dictionary names = {0};
+
+    input->fields_certain = input->guess_failed;
+    rm_plan_sample(input, input->fields_certain, &self.tasks, &self.size);
+    rm_release_format_states(input);
+    const rowmill_status status = discover(&self, &names, err);
+    for (unsigned w = 0; self.arenas && w < input->runtime->threads; w++)
+        rm_arena_free(&self.arenas[w]);
+    rm_dictionary_free(&names);
+    return status;
+}
+
+const rm_input_field *rm_input_fields(const rm_input *input, uint32_t *count)
+{
+    *count = input->field_count;
+    return input->fields;
+}
+
+static ptrdiff_t find_by_alias(const rm_input *input, const char *name)
+{
+    for (const rm_opened_file *file = input->files; file < input->files + input->file_count;
+         file++) {
+        const ptrdiff_t place =
+            file->as_read.aliases ? rm_names_find(file->as_read.aliases, file->as_read.width, name)
+                                  : -1;
+        for (uint32_t field = 0; place >= 0 && field < file->place_count; field++)
+            if (file->places[field] == (uint32_t)place)
+                return field;
+    }
+    return -1;
+}
+
+static bool may_have(const rm_input_file *file, const char *name)
+{
+    const size_t head = strcspn(name, ".");
+
+    for (uint32_t place = 0; file->has_paths && name[head] && place < file->width; place++)
+        if (rm_equal(rm_text(file->names[place]), rm_bytes(name, head)))
+            return true;
+    return file->is_open_ended;
+}
+
+rowmill_status rm_input_find(rm_input *input, const char *name, bool everywhere, uint32_t *field,
+                             rowmill_error *err)
+{
+    ptrdiff_t found = rm_names_find(input->names, input->field_count, name);
+
+    if (found < 0)
+        found = find_by_alias(input, name);
+    for (size_t f = 0; found < 0 && f < input->file_count; f++) {
+        if (may_have(&input->files[f].as_read, name)) {
+            found = input->field_count;
+            RM_TRY(add_field(input,
+                             (rm_input_field){.name = rm_arena_copy(&input->arena, rm_text(name)),
+                                              .is_path = true},
+                             err));
+        }
+    }
+    *field = found < 0 ? RM_NO_FIELD : (uint32_t)found;
+    for (size_t f = 0; (found < 0 || everywhere) && f < input->file_count; f++) {
+        const rm_input_file *file = &input->files[f].as_read;
+        if (file->width && rm_field_place(&input->files[f], *field) == RM_NO_FIELD &&
+            !may_have(file, name)) {
+            rm_error_set(err, ROWMILL_NOT_FOUND, "%s has no field \"%s\"", file->source.name,
+                         rm_excerpt_of(rm_text(name)).text);
+            rm_suggest_among(file->names, file->width, name, err);
+            return ROWMILL_NOT_FOUND;
+        }
+    }
+    return found < 0 ? rm_fail(err, ROWMILL_BAD_DATA, "%s is empty: it has no header",
+                               input->files[0].as_read.source.name)
+                     : ROWMILL_OK;
+}
+
+rowmill_status rm_check_fields_seen(const rm_input *input, rowmill_error *err)
+{
+    for (uint32_t l = 0; input->good_records + input->rejects.count && !input->options->as_kiji &&
+                         l < input->list.count;
+         l++) {
+        if (input->seen[l] || !input->fields[input->list.fields[l]].is_path)
+            continue;
+        rm_suggestion suggestion = {.typed = input->list.names[l]};
+        rm_error_set(err, ROWMILL_NOT_FOUND, "no record has a field \"%s\"",
+                     rm_excerpt_of(rm_text(suggestion.typed)).text);
+        for (uint32_t f = 0; f < input->field_count; f++)
+            if (!input->fields[f].is_path)
+                rm_suggestion_offer(&suggestion, input->names[f]);
+        rm_suggestion_append(&suggestion, err);
+        return ROWMILL_NOT_FOUND;
+    }
+    return ROWMILL_OK;
+}

@@ -1,0 +1,136 @@
+/* What each input format implements. The input layer finds the files, undoes compression and
+ * encodings, infers and converts types, rejects records and skips what was loaded before; a format
+ * says where its records are and takes them apart. */
+#ifndef RM_FORMATS_READER_H
+#define RM_FORMATS_READER_H
+
+#include "formats/csv.h"
+#include "formats/input.h"
+#include "formats/source_file.h"
+
+#define RM_NO_FIELD UINT32_MAX
+
+typedef struct rm_format rm_format;
+
+typedef struct rm_input_file {
+    rm_source_file source;
+    const rm_format *format;
+
+    /* The format's `open` sets the fields below. */
+    void *state;
+    /* The fields, where a header or the format fixes them; "" for one without a name. A field also
+     * answers to its entry in `aliases`, if that is not NULL. */
+    const char *const *names, *const *aliases;
+    uint32_t width;
+    /* Each record names its own fields, which are then asked for by name: any path is valid. */
+    bool is_open_ended;
+    /* A name that is none of `names` may still be a path into one, such as "a.b". */
+    bool has_paths;
+    /* The records lie from `data_start`, on line `data_line`, up to `data_end`. Preset to the whole
+     * file. Records that are added later must leave the bytes before `data_end` as they are. */
+    uint64_t data_start, data_end, data_line;
+    /* For a format without `split`: records end at this syntax's newlines. Preset to plain LF. */
+    rm_csv_syntax syntax;
+    rm_text_style style; /* preset to a decimal point */
+    /* A reject file is the header, the records and the trailer, and gets the extension. */
+    rowmill_bytes reject_header, reject_trailer;
+    const char *reject_extension;
+    size_t skipped_lines; /* with text, above the header */
+} rm_input_file;
+
+/* One thread's means. */
+typedef struct rm_format_worker {
+    const rm_runtime *runtime;
+    const rm_input_options *options;
+    rm_arena *lasting; /* until the input is closed */
+    rm_arena *scratch; /* until this worker's next split */
+    rm_file *open;     /* for rm_source_read */
+    /* The format's own, kept for this worker between calls, and given to `release` at the end and
+     * whenever the wanted fields change. */
+    void **state;
+} rm_format_worker;
+
+/* What a text in a column stood for, in a format that says so. */
+typedef enum rm_text_kind {
+    RM_KIND_STRING,
+    RM_KIND_NUMBER,
+    RM_KIND_BOOLEAN,
+    RM_KIND_STRUCTURE
+} rm_text_kind;
+
+/* One field of the good records. A null says "no value now"; an absent one says nothing. */
+typedef struct rm_raw_column {
+    /* Strings, whose type is to be inferred; or with `is_typed`, values of any type, where
+     * RM_TYPE_AVRO is a structure as JSON text. Strings are valid UTF-8, and have no codes. */
+    rm_vector values;
+    bool is_typed;
+    /* For JSON: an rm_text_kind for each row that has a value, and a bit for each kind among them.
+     * A string is unescaped; the other kinds are their JSON text. NULL and 0 elsewhere. */
+    const uint8_t *kinds;
+    unsigned kinds_seen;
+} rm_raw_column;
+
+typedef struct rm_read_request {
+    const rm_input_file *file;
+    /* Whole records; or with `is_partial` the start of such, whose cut-off end is to be left out.
+     * The text is padded, has room for rm_csv_room(size) bytes, and must stay as it is. */
+    char *text;
+    size_t size;
+    bool is_partial;
+    /* The distinct fields that are wanted, and their places among the file's `names`. The place is
+     * RM_NO_FIELD for a path, or a field that this file lacks: that one's column is left zeroed. */
+    const char *const *names;
+    const uint32_t *places;
+    uint32_t count;
+    bool finds_fields; /* for an open-ended file: list the fields that are not among the wanted */
+} rm_read_request;
+
+/* All of it lives in the worker's scratch arena. It starts zeroed, with `columns` allocated. */
+typedef struct rm_records {
+    uint32_t count; /* of the good ones */
+    rm_raw_column *columns;
+    rm_fault *faults; /* the bad ones, in any order; made by RM_PUSH */
+    size_t fault_count;
+    const char **new_fields; /* in order of first appearance, each once */
+    size_t new_field_count;
+    size_t consumed; /* how much of partial text the records stand for */
+    void *state;     /* for `extent` */
+} rm_records;
+
+/* Adds a split: whole records, starting on `line`, or in a binary format with that record. */
+typedef rowmill_status (*rm_split_fn)(void *context, uint64_t offset, uint64_t size, uint64_t line,
+                                      rowmill_error *err);
+
+struct rm_format {
+    const char *name;
+    const char *const *extensions; /* in lower case, without the dot; NULL ends them */
+    /* Its files may be compressed as a whole, but have no lines and no --encoding. A damaged one
+     * fails the job, and a rejected record is written as a line of JSON. */
+    bool is_binary;
+    /* A rejected record gets spaces for its line ends, so that the reject file has one on a line.
+     */
+    bool rejects_on_one_line;
+
+    /* `names` are fields that the user expects. Messages name the file. */
+    rowmill_status (*open)(const rm_format_worker *worker, rm_input_file *file,
+                           const char *const *names, size_t name_count, rowmill_error *err);
+    /* NULL if records are lines. Cuts the records from `from` on, which is `data_start` or the
+     * `data_end` of an earlier, shorter state of the file, and lies on `line`, into splits of about
+     * `size` bytes. A record above RM_RECORD_LIMIT is an error. */
+    rowmill_status (*split)(const rm_format_worker *worker, const rm_input_file *file,
+                            uint64_t from, uint64_t line, size_t size, rm_split_fn add,
+                            void *context, rowmill_error *err);
+    /* A failure other than a bad record names the file. */
+    rowmill_status (*read)(const rm_format_worker *worker, const rm_read_request *request,
+                           rm_records *out, rowmill_error *err);
+    /* Where a good record lies in the text, with any line end. NULL for a binary format. */
+    rm_fault (*extent)(const rm_records *records, uint32_t record);
+    /* May be NULL. */
+    void (*release)(void *state);
+};
+
+/* Each list ends with NULL. */
+extern const rm_format *const rm_delimited_formats[], *const rm_text_formats[],
+                                                          *const rm_binary_formats[];
+
+#endif
