@@ -64,7 +64,8 @@ rowmill_status rm_layout_add_column(rm_layout *layout, uint32_t family, const ch
     rm_column column = {.family = family,
                         .type = type,
                         .validation = layout->validation,
-                        .default_reader = RM_NO_SCHEMA};
+                        .default_reader = RM_NO_SCHEMA,
+                        .awaited_class = ""};
     const rm_family *owner = rm_layout_family(layout, family);
     uint32_t at = layout->column_count;
 

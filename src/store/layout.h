@@ -76,6 +76,7 @@ typedef struct rm_column {
     rm_storage storage;
     uint32_t default_reader; /* or RM_NO_SCHEMA */
     rm_schema_set readers, writers, recorded;
+    const char *awaited_class; /* that gives it a schema once it is registered; otherwise "" */
 } rm_column;
 
 typedef struct rm_layout {

@@ -116,6 +116,7 @@ static void transfer_column(codec *self, rm_column *column)
     LIST(column->readers.numbers, column->readers.count, transfer_schema);
     LIST(column->writers.numbers, column->writers.count, transfer_schema);
     LIST(column->recorded.numbers, column->recorded.count, transfer_schema);
+    transfer_text(self, &column->awaited_class);
 }
 
 static void transfer_layout(codec *self, rm_layout *layout)
