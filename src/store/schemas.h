@@ -5,6 +5,12 @@
 #include "data/avro.h"
 #include "store/layout.h"
 
+/* A schema for JSON of any shape. As a writer it takes any JSON or primitive. As a reader it reads
+ * the cells of any schema, and gives their JSON as RM_TYPE_AVRO. */
+#define RM_JSON_SCHEMA "{\"type\":\"string\",\"logicalType\":\"json\"}"
+
+bool rm_schema_is_json(const rm_schema *schema);
+
 /* The schema's number in the layout, or RM_NO_SCHEMA. Plain primitives always have one. */
 rowmill_status rm_layout_find_schema(const rm_layout *layout, const rm_schema *schema,
                                      uint32_t *number, rowmill_error *err);
@@ -16,10 +22,20 @@ const char *rm_layout_schema_text(const rm_layout *layout, uint32_t number);
 rowmill_status rm_layout_schema(const rm_layout *layout, uint32_t number, rm_arena *arena,
                                 const rm_schema **out, rowmill_error *err);
 
+/* The type that a writer's cells are stored in when it is a column's only one. A primitive keeps
+ * its type with a logical type or in a union with null, and that null is stored as a null. */
+rm_type rm_schema_storage_type(const rm_schema *writer);
+
 /* After a column's schemas were edited: checks them as its validation says, and widens its `type`
  * so that it holds every writer's values exactly, and all that it held before. A new column has
  * RM_TYPE_NULL. Only int with long, and float with double, share a type other than RM_TYPE_AVRO. */
 rowmill_status rm_column_settle(const rm_layout *layout, rm_column *column, rowmill_error *err);
+
+/* If the column's validation lets `writer` write, gives its number. If that takes a change to the
+ * layout, it is made in *edited, which starts as NULL or as an edited copy of `layout` and is the
+ * caller's to release. A refusal is ROWMILL_BAD_DATA, and leaves *edited as it was. */
+rowmill_status rm_column_admit(const rm_layout *layout, uint32_t column, const rm_schema *writer,
+                               uint32_t *number, rm_layout **edited, rowmill_error *err);
 
 /* How structured values come out of a decoder. */
 typedef enum rm_structure { RM_AS_JSON, RM_AS_TAGGED_JSON, RM_AS_BINARY } rm_structure;
