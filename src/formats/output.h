@@ -10,6 +10,9 @@ typedef struct rm_output_options {
     rm_output_format format;
     const char *path;  /* NULL for standard output */
     uint64_t max_rows; /* 0 for all */
+    /* For formats of keys and values: how many leading fields are the key. With 0, those before
+     * `first_optional` are, unless that is all of them. */
+    uint32_t key_width;
 } rm_output_options;
 
 /* ROWMILL_INVALID comes with a suggestion. */
