@@ -41,20 +41,111 @@ bool rm_parse_long_exact_slow(rowmill_bytes text, int64_t *value)
            parse_signed(digits, negative, value);
 }
 
-bool rm_parse_double(rowmill_bytes text, char point, double *value)
+static size_t count_digits(rowmill_bytes text)
 {
-    char dotted[LONGEST_NUMBER];
+    size_t count = 0;
+
+    while (count < text.size && rm_is_digit(text.data[count]))
+        count++;
+    return count;
+}
+
+/* Takes a sign off the text, and says whether it was a minus. */
+static bool take_sign(rowmill_bytes *text)
+{
+    const bool typeset = rm_starts_with(*text, rm_text("\u2212")),
+               minus = rm_starts_with(*text, rm_text("-"));
+
+    *text = rm_bytes_from(*text, typeset ? 3 : minus || rm_starts_with(*text, rm_text("+")));
+    return typeset || minus;
+}
+
+static bool can_lead_groups(rowmill_bytes text, size_t digits)
+{
+    return digits >= 1 && digits <= 3 && text.data[0] != '0';
+}
+
+bool rm_could_be_thousands(rowmill_bytes text, char mark)
+{
+    text = rm_trim(text);
+    take_sign(&text);
+    const size_t lead = count_digits(text);
+
+    return can_lead_groups(text, lead) && text.size == lead + 4 && text.data[lead] == mark &&
+           count_digits(rm_bytes_from(text, lead + 1)) == 3;
+}
+
+static char firm_mark(char point)
+{
+    return (char)(point & 0x7f);
+}
+
+/* The separator of thousands that the text starts with, if any. */
+static rowmill_bytes leading_separator(rowmill_bytes text, char point)
+{
+    const char *const separators[] = {
+        point == '.' ? "," : ".", " ", "\u00a0", "\u202f", "'", "\u2019"};
+
+    for (size_t i = 0; i < RM_COUNT(separators); i++)
+        if (rm_starts_with(text, rm_text(separators[i])))
+            return rm_text(separators[i]);
+    return rm_text("");
+}
+
+/* Respells a number with an ASCII minus or no sign, no groups, and a point. The result is empty if
+ * the text cannot be a number. */
+static rowmill_bytes plain_spelling(rowmill_bytes text, char point, char out[LONGEST_NUMBER])
+{
+    size_t size = 0;
 
     text = rm_trim(text);
-    if (text.size > 1 && text.data[0] == '+' && text.data[1] != '-')
-        text = rm_bytes_from(text, 1);
-    if (point == '.')
-        return rm_from_chars(text.data, text.size, value);
-    if (text.size > sizeof dotted || memchr(text.data, '.', text.size))
-        return false;
-    for (size_t i = 0; i < text.size; i++)
-        dotted[i] = (char)(text.data[i] == point ? '.' : text.data[i]);
-    return rm_from_chars(dotted, text.size, value);
+    if (take_sign(&text))
+        out[size++] = '-';
+    if (text.size >= LONGEST_NUMBER || rm_starts_with(text, rm_text("-")))
+        return rm_text("");
+    const size_t lead = count_digits(text);
+    const rowmill_bytes separator = can_lead_groups(text, lead)
+                                        ? leading_separator(rm_bytes_from(text, lead), point)
+                                        : rm_text("");
+    for (size_t at = 0, group_end = lead; at < text.size; at++) {
+        if (separator.size && at == group_end &&
+            rm_starts_with(rm_bytes_from(text, at), separator) &&
+            count_digits(rm_bytes_from(text, at + separator.size)) == 3) {
+            at += separator.size;
+            group_end = at + 3;
+        }
+        if (text.data[at] == '.' && point != '.')
+            return rm_text("");
+        out[size++] = (char)(text.data[at] == point ? '.' : text.data[at]);
+    }
+    return rm_bytes(out, size);
+}
+
+bool rm_parse_double(rowmill_bytes text, char point, double *value)
+{
+    char room[LONGEST_NUMBER];
+
+    point = firm_mark(point);
+    if (point == '.' && rm_from_chars(text.data, text.size, value))
+        return true;
+    const rowmill_bytes plain = plain_spelling(text, point, room);
+    return !rm_could_be_thousands(text, point == '.' ? ',' : '.') &&
+           rm_from_chars(plain.data, plain.size, value);
+}
+
+bool rm_parse_whole(rowmill_bytes text, char point, int64_t *value)
+{
+    char room[LONGEST_NUMBER];
+    /* If nothing in a file but the likes of 1.200 speaks for points, an integer settles it. */
+    const bool grouped = point == RM_DOUBTFUL_MARK('.') && rm_could_be_thousands(text, '.');
+    const char mark = (char)(grouped ? ',' : firm_mark(point));
+    rowmill_bytes plain = plain_spelling(text, mark, room);
+    const char *fraction = memchr(plain.data, '.', plain.size);
+
+    while (fraction && plain.data[plain.size - 1] == '0')
+        plain.size--;
+    plain.size -= fraction && fraction + 1 == plain.data + plain.size;
+    return !rm_could_be_thousands(text, mark) && rm_parse_long(plain, value);
 }
 
 enum { MOST_DIGITS = 25 };
@@ -126,8 +217,8 @@ bool rm_parse_double_exact_slow(rowmill_bytes text, char point, double *value)
         *value = start > text.data ? -magnitude : magnitude;
         return true;
     }
-    return rm_is_digit(end[-1]) && rm_parse_double(text, point, value) &&
-           keeps_digits(text, *value);
+    return (at == end || (*at | 0x20) == 'e') && rm_is_digit(end[-1]) &&
+           rm_parse_double(text, point, value) && keeps_digits(text, *value);
 }
 
 bool rm_parse_boolean(rowmill_bytes text, bool *value)

@@ -14,9 +14,18 @@
 
 extern const double rm_powers_of_ten[23];
 
+/* A decimal mark that is only a guess. Text never has this byte after a digit, so the exact parsers
+ * take no fractions with it; the others take it for `mark`. */
+#define RM_DOUBTFUL_MARK(mark) ((char)((mark) | 0x80))
+
 bool rm_parse_long(rowmill_bytes text, int64_t *value);
-/* `point` is the decimal mark. */
+/* `point` is the decimal mark. Thousands may be grouped, unless the result rests on which mark is
+ * which: 1,219.90 and 1 200 are numbers, but 1,200 is none where points mark decimals. */
 bool rm_parse_double(rowmill_bytes text, char point, double *value);
+/* An integer as a spreadsheet shows it: also 1,200 or 12.0. */
+bool rm_parse_whole(rowmill_bytes text, char point, int64_t *value);
+/* Whether it is like 1.200 or -12.500: a number in which `mark` could group thousands. */
+bool rm_could_be_thousands(rowmill_bytes text, char mark);
 /* true or false, in any letter case. */
 bool rm_parse_boolean(rowmill_bytes text, bool *value);
 /* A count of bytes, such as 4096, 256M or 1.5GiB. Units are binary. */

@@ -128,6 +128,14 @@ static rowmill_status condemn_value(rm_verdicts *verdicts, uint32_t row, const c
                       arena, err);
 }
 
+static bool parse_declared(rowmill_bytes text, rm_type type, char point, rm_value *value)
+{
+    if (!rm_type_is_integer(type))
+        return rm_value_parse(text, type, point, value);
+    return rm_parse_whole(text, point, &value->integer) &&
+           (type == RM_TYPE_LONG || value->integer == (int32_t)value->integer);
+}
+
 rowmill_status rm_convert_declared(const rm_vector *texts, const char *name, rm_type type,
                                    rm_text_style style, rm_arena *arena, rm_vector *out,
                                    rm_verdicts *verdicts, rowmill_error *err)
@@ -143,7 +151,7 @@ rowmill_status rm_convert_declared(const rm_vector *texts, const char *name, rm_
          (row = parse_until_misfit(texts, row, type, style.point, out)) < texts->count; row++) {
         const rowmill_bytes text = rm_vector_entry(texts, row);
         rm_value value;
-        const bool fits = rm_value_parse(text, type, style.point, &value);
+        const bool fits = parse_declared(text, type, style.point, &value);
 
         out->integers[row] = fits ? value.integer : 0;
         if (!fits)

@@ -6,7 +6,7 @@
 #include "data/vector.h"
 
 typedef struct rm_text_style {
-    char point;         /* the decimal mark */
+    char point;         /* the decimal mark, which may be an RM_DOUBTFUL_MARK */
     bool empty_is_null; /* for inference: "" says nothing about the type */
 } rm_text_style;
 

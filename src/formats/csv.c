@@ -2,13 +2,20 @@
 
 #include "base/utf8.h"
 
+/* Where a record's last field ends without the CRs of the line end. */
+RM_INLINE uint32_t before_returns(const char *text, uint32_t begin, uint32_t end)
+{
+    while (end > begin && text[end - 1] == '\r')
+        end--;
+    return end;
+}
+
 rowmill_bytes rm_csv_raw_field(const char *text, const rm_csv_marks *marks, uint32_t index,
                                bool ends_record)
 {
     const uint32_t begin = marks->ends[(ptrdiff_t)index - 1] + 1, end = marks->ends[index];
 
-    return rm_bytes(text + begin,
-                    end - begin - (ends_record && end > begin && text[end - 1] == '\r'));
+    return rm_bytes(text + begin, (ends_record ? before_returns(text, begin, end) : end) - begin);
 }
 
 size_t rm_csv_unquote(rowmill_bytes inside, char quote, char *to)
@@ -200,7 +207,7 @@ rowmill_status rm_csv_column(rm_csv_records *records, uint32_t field, rm_arena *
     }
     if (field + 1 == records->dialect->width)
         for (uint32_t r = 0; r < count; r++)
-            ends[r] -= ends[r] > begins[r] && text[ends[r] - 1] == '\r';
+            ends[r] = before_returns(text, begins[r], ends[r]);
     for (uint32_t r = 0; r < count; r++)
         shortest = RM_MIN(shortest, ends[r] - begins[r]);
     if (shortest == 0) {

@@ -9,7 +9,7 @@
 
 typedef struct rm_csv_dialect {
     rm_csv_syntax syntax;
-    char point;           /* the decimal mark */
+    char point;           /* the decimal mark, which may be an RM_DOUBTFUL_MARK */
     bool quotes_all;      /* numbers are quoted too, so "" can stand for a missing one */
     const char **names;   /* "" where the header gives none */
     uint32_t width;       /* 0 for a file with no header, and so no records */

@@ -123,8 +123,13 @@ static int prefer(const reading *other, const reading *best)
         return -1;
     if (other->has_names != best->has_names)
         return other->has_names ? 1 : -1;
+    if (width_of(best) < 2 && other->header <= best->header)
+        return 1;
+    /* A title above a table, or the name of one column whose values hold this separator? */
+    if (width_of(best) < 2 && fits)
+        return other->has_names || other->records[0].width > 1 || best->agreement < 1;
     if (width_of(best) < 2)
-        return other->header <= best->header || fits ? 1 : -1;
+        return -1;
     if (other->header != best->header)
         return fits && (other->header < best->header || best->agreement <= 0.5) ? 1 : -1;
     if (other->agreement != best->agreement)
@@ -140,33 +145,58 @@ static char find_newline(rowmill_bytes head, char quote)
         quoted ^= quote && head.data[at] == quote;
         if (quoted || (head.data[at] != '\n' && head.data[at] != '\r'))
             continue;
-        return head.data[at] == '\n' || (at + 1 < head.size && head.data[at + 1] == '\n') ? '\n'
-                                                                                          : '\r';
+        return rm_csv_after_returns(head, at) == '\n' ? '\n' : '\r';
     }
     return memchr(head.data, '\n', head.size) || !memchr(head.data, '\r', head.size) ? '\n' : '\r';
 }
 
-/* Where semicolons separate, it is often because commas mark decimals. */
+/* How many values show a character to be the decimal mark, and how many, like 1.200, would make as
+ * much sense if it grouped thousands. */
+typedef struct evidence {
+    size_t clear, doubtful;
+} evidence;
+
+static void weigh(rowmill_bytes value, char mark, evidence *seen)
+{
+    double number;
+
+    if (!memchr(value.data, mark, value.size) || !rm_parse_double(value, mark, &number))
+        return;
+    seen->doubtful += rm_could_be_thousands(value, mark);
+    seen->clear += !rm_could_be_thousands(value, mark);
+}
+
+/* Where semicolons separate, it is often because commas mark decimals. Elsewhere "1,2" may as well
+ * be a list. */
+static char decimal_mark(char separator, evidence commas, evidence points)
+{
+    if (separator != ';')
+        return commas.clear && !points.clear ? RM_DOUBTFUL_MARK(',') : '.';
+    if (commas.clear || points.clear)
+        return commas.clear * 2 >= points.clear ? ',' : '.';
+    if (points.doubtful)
+        return RM_DOUBTFUL_MARK('.');
+    return commas.doubtful ? ',' : '.';
+}
+
 static void study_values(const reading *self, rm_csv_dialect *dialect)
 {
-    size_t commas = 0, points = 0, quoted_numbers = 0, bare = 0;
+    evidence commas = {0}, points = {0};
+    size_t quoted_numbers = 0, bare = 0;
     double number;
 
     for (uint32_t r = self->header + 1; r < self->count; r++) {
         for (uint32_t field = 0; field < self->records[r].width; field++) {
             const rowmill_bytes raw = raw_field(self, &self->records[r], field),
                                 value = bare_field(self, &self->records[r], field);
-            commas +=
-                memchr(value.data, ',', value.size) && rm_parse_double_exact(value, ',', &number);
-            points +=
-                memchr(value.data, '.', value.size) && rm_parse_double_exact(value, '.', &number);
+            weigh(value, ',', &commas);
+            weigh(value, '.', &points);
             quoted_numbers +=
                 is_quoted(self, raw) && value.size && rm_parse_double(value, '.', &number);
             bare += !is_quoted(self, raw);
         }
     }
-    dialect->point =
-        self->syntax.separator == ';' && commas > 0 && commas * 2 >= points ? ',' : '.';
+    dialect->point = decimal_mark(self->syntax.separator, commas, points);
     dialect->quotes_all = quoted_numbers && !bare;
 }
 

@@ -178,8 +178,7 @@ RM_INLINE bool mark_body(rowmill_bytes text, rm_csv_syntax syntax, rm_arena *are
             for (uint64_t odd = following & ~(field_ends | quotes); RM_UNLIKELY(odd);
                  odd &= odd - 1) {
                 const size_t place = at + lowest_bit(odd);
-                if (place >= text.size ||
-                    (text.data[place] == '\r' && text.data[place + 1] == syntax.newline))
+                if (place >= text.size || rm_csv_after_returns(text, place) == syntax.newline)
                     continue;
                 if (!(marks->strays = rm_arena_extend(arena, marks->strays, marks->stray_count,
                                                       sizeof *marks->strays)))

@@ -9,7 +9,7 @@
 
 typedef struct rm_csv_syntax {
     char separator;
-    char newline; /* LF, with or without a CR before it; or CR alone */
+    char newline; /* LF, with any CRs before it; or CR alone */
     char quote;   /* 0 for none */
 } rm_csv_syntax;
 
@@ -21,6 +21,15 @@ typedef struct rm_csv_marks {
     uint32_t stray_count;
     bool any_quote, any_doubled_quote;
 } rm_csv_marks;
+
+/* The first byte from `at` on that is not a CR, or 0 if there is none. Text that has been through
+ * Windows' text mode twice ends its lines with CR CR LF. */
+static inline char rm_csv_after_returns(rowmill_bytes text, size_t at)
+{
+    while (at < text.size && text.data[at] == '\r')
+        at++;
+    return at < text.size ? text.data[at] : '\0';
+}
 
 rowmill_status rm_csv_mark(rowmill_bytes text, rm_csv_syntax syntax, rm_arena *arena,
                            rm_csv_marks *out, rowmill_error *err);

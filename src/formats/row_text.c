@@ -51,11 +51,17 @@ char *rm_format_visible(char *out, rowmill_bytes text, bool is_bytes)
 
 static bool could_be_formula(rowmill_bytes text)
 {
+    /* East Asian versions of spreadsheets take the full-width signs too. */
+    static const char *const openers[] = {"=",  "+",      "-",      "@",      "\t",    "\r",
+                                          "\n", "\uff1d", "\uff0b", "\uff0d", "\uff20"};
     size_t at = 0;
 
     while (at < text.size && text.data[at] == ' ')
         at++;
-    return at < text.size && text.data[at] && strchr("=+-@\t\r\n", text.data[at]);
+    for (size_t i = 0; i < RM_COUNT(openers); i++)
+        if (rm_starts_with(rm_bytes_from(text, at), rm_text(openers[i])))
+            return true;
+    return false;
 }
 
 static char *format_csv_text(char *out, rowmill_bytes text, rm_output_format format)
