@@ -66,10 +66,15 @@ class ScriptTest(FileTest):
 
 
 class UnitTest(FileTest):
+    def __init__(self, *, simd, **arguments):
+        super().__init__(**arguments)
+        self.simd = simd
+
     def run_in(self, scratch):
         done = subprocess.run(
             [BINARY.parent / "tests" / self.path.stem],
             cwd=scratch,
+            env={**os.environ, "ROWMILL_SIMD": self.simd},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             errors="backslashreplace",
@@ -80,8 +85,14 @@ class UnitTest(FileTest):
 
 class TestFile(pytest.File):
     def collect(self):
-        kind = ScriptTest if self.path.suffix == ".test" else UnitTest
-        yield kind.from_parent(self, name=self.path.stem)
+        if self.path.suffix == ".test":
+            yield ScriptTest.from_parent(self, name=self.path.stem)
+            return
+        # A program that mentions ROWMILL_SIMD runs once for each set of instructions.
+        levels = ["plain", "avx2"] if b"ROWMILL_SIMD" in self.path.read_bytes() else []
+        for simd in [*levels, "avx512"]:
+            name = f"{self.path.stem}[{simd}]" if levels else self.path.stem
+            yield UnitTest.from_parent(self, name=name, simd=simd)
 
 
 def pytest_collect_file(file_path, parent):
