@@ -17,7 +17,7 @@ VALUES = {
 def cells_of(writes, first=0, end=1 << 62):
     """Each row's versions by column, newest first. `writes` are in the order they were made."""
     rows = defaultdict(lambda: defaultdict(list))
-    for key, time, values in reversed(sorted(writes, key=lambda write: write[1])):
+    for key, time, values in sorted(writes, key=lambda write: write[1])[::-1]:
         if first <= time < end:
             row = rows[key]
             for column, value in values.items():
