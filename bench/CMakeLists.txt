@@ -1,0 +1,1 @@
+add_executable(measure programs/measure.c)

@@ -1,0 +1,112 @@
+"""The kinds of work that Rowmill and the analytical peers all do."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from ..answers import Kind, read_csv
+from ..datasets import Dataset
+from ..engines.chdb import ChDB
+from ..engines.duckdb import DuckDB
+from ..engines.engine import Engine, Grouping
+from ..engines.polars import Polars, UncompressedPolars
+from ..engines.rowmill import Rowmill
+from ..generate import input_path, records
+from ..race import Conditions, Contender, Lineup
+from ..rig import Rig, Sample, bytes_under, fresh_folder
+
+BUDGET_MIB = 256
+BUDGET = f"--memory={BUDGET_MIB}M"
+
+
+def engines(rig: Rig) -> list[Engine]:
+    peers = [DuckDB(rig), Polars(rig), UncompressedPolars(rig), ChDB(rig)]
+    return [Rowmill(rig), *(peer for peer in peers if peer.name in rig.peers)]
+
+
+def peak_within(mebibytes: int) -> Conditions:
+    return lambda ours, _: {f"within {mebibytes} MiB": ours.peak_bytes <= mebibytes * 2**20}
+
+
+def input_note(rig: Rig, dataset: Dataset) -> str:
+    size = bytes_under(input_path(rig, dataset))
+    return f"the input is {rig.scaled(dataset.rows):,} records in {size / 1e6:,.1f} MB"
+
+
+def importer(engine: Engine, dataset: Dataset, store: Path) -> Contender:
+    def run() -> Sample:
+        sample = engine.load(dataset, fresh_folder(store))
+        return replace(sample, disk_bytes=bytes_under(store))
+
+    return Contender(engine.name, run, partial(engine.loaded, dataset, store))
+
+
+def importing(dataset: Dataset, rig: Rig) -> Lineup:
+    contenders, notes = [], [input_note(rig, dataset)]
+    for engine in engines(rig):
+        if reason := engine.unreadable.get(dataset.format):
+            notes.append(f"{engine.name} is left out: {reason}")
+        else:
+            contenders.append(importer(engine, dataset, engine.store_for(dataset)))
+    return Lineup(contenders, dataset.columns, notes=notes)
+
+
+def importing_in_budget(dataset: Dataset, rig: Rig) -> Lineup:
+    ours = importer(Rowmill(rig, BUDGET), dataset, rig.work / "in-budget")
+    return Lineup([replace(ours, once=True)], dataset.columns, records(rig, dataset))
+
+
+def deriving(dataset: Dataset, rig: Rig) -> Lineup:
+    def contender(engine: Engine) -> Contender:
+        table, copy = engine.table_of(dataset), rig.work / f"{engine.name}-copy"
+
+        def run() -> Sample:
+            return engine.derive(fresh_folder(copy, copy_of=table))
+
+        return Contender(engine.name, run, partial(engine.derived, copy))
+
+    return Lineup([*map(contender, engines(rig))], {"id": Kind.TEXT, "domain": Kind.TEXT})
+
+
+def grouper(engine: Engine, dataset: Dataset, store: Path | None, by: Grouping) -> Contender:
+    output = store.with_suffix(".csv") if store else engine.scratch("csv")
+
+    def run() -> Sample:
+        output.unlink(missing_ok=True)
+        return engine.group(dataset, store, by, output)
+
+    return Contender(engine.name, run, partial(read_csv, output))
+
+
+def grouping(dataset: Dataset, by: Grouping, rig: Rig) -> Lineup:
+    tools = [grouper(engine, dataset, engine.table_of(dataset), by) for engine in engines(rig)]
+    return Lineup(tools, by.columns)
+
+
+def grouping_file(dataset: Dataset, by: Grouping, rig: Rig) -> Lineup:
+    return Lineup([grouper(engine, dataset, None, by) for engine in engines(rig)], by.columns)
+
+
+def grouping_in_budget(dataset: Dataset, by: Grouping, rig: Rig) -> Lineup:
+    ours = grouper(Rowmill(rig, BUDGET), dataset, Rowmill(rig).table_of(dataset), by)
+    total = pl.col(by.summed).sum().name.prefix("sum_")
+    expected = records(rig, dataset).group_by(by.by).agg(pl.len().alias("count"), total)
+    return Lineup([ours], by.columns, expected)
+
+
+def getter(engine: Engine, dataset: Dataset, store: Path) -> Contender:
+    key = records(engine.rig, dataset).select(dataset.key).head(1).collect().item()
+    output = store.with_suffix(".csv")
+
+    def run() -> Sample:
+        output.unlink(missing_ok=True)
+        return engine.get(dataset, store, key, output)
+
+    return Contender(engine.name, run, partial(read_csv, output))
+
+
+def getting(dataset: Dataset, rig: Rig) -> Lineup:
+    tools = [getter(engine, dataset, engine.table_of(dataset)) for engine in engines(rig)]
+    return Lineup(tools, dataset.cells)

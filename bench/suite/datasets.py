@@ -1,0 +1,162 @@
+"""The inputs. Each value is a hash of the seed, the record's number and the field's name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from .answers import Columns, Kind
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    rows: int  # at scale 1
+    # Each field's kind, and its SQL in terms of `n` (the record's number), `total` (of records)
+    # and the macros below.
+    fields: Mapping[str, tuple[Kind, str]]
+    key: str = "id"
+    timestamp: str | None = "ts"
+    format: str = "csv"
+    shuffled: bool = True
+    versioned: bool = False  # whether keys repeat
+
+    @property
+    def columns(self) -> Columns:
+        return {name: kind for name, (kind, _) in self.fields.items()}
+
+    @property
+    def cells(self) -> Columns:
+        """The columns that a read of a row's newest values shows."""
+        return {name: kind for name, kind in self.columns.items() if name != self.timestamp}
+
+    @property
+    def order(self) -> list[str]:
+        return [self.key, self.timestamp] if self.versioned and self.timestamp else [self.key]
+
+    def varied(self, name: str, rows: int, **texts: str) -> "Dataset":
+        """With other SQL for some text fields, or further ones."""
+        changed = {field: (Kind.TEXT, sql) for field, sql in texts.items()}
+        return replace(self, name=name, rows=rows, fields={**self.fields, **changed})
+
+    def stored_as(self, file_format: str) -> "Dataset":
+        return replace(self, format=file_format)
+
+
+MACROS = """
+CREATE MACRO pick(n, salt, count) AS (hash(hash(n, salt, {seed})) % count::UBIGINT)::BIGINT;
+CREATE MACRO one_of(n, salt, items) AS items[1 + pick(n, salt, len(items))];
+CREATE MACRO word(n, salt) AS one_of(n, salt, ['amber', 'birch', 'cedar', 'dune', 'elm', 'fjord',
+    'grove', 'heath', 'iris', 'juniper', 'kelp', 'larch', 'moss', 'nettle', 'oak', 'pine', 'quince',
+    'reed', 'sage', 'thyme', 'umber', 'vale', 'willow', 'yew']);
+"""
+
+SHOP = "pick(n, 'shop', total // 5)"
+COUNTRY = "pick(n, 'country', 200)"
+ID = "(n * 97 + pick(n, 'id', 97))"
+# 2024-01-01, and then a different time for each record.
+TIME = "1704067200000 + n * 3000"
+
+ORDERS = Dataset(
+    "orders",
+    10_000_000,
+    {
+        "id": (Kind.TEXT, f"printf('u%010d', {ID})"),
+        "ts": (Kind.LONG, "1704067200000 + pick(n, 'ts', 31536000000)"),
+        "country": (
+            Kind.CATEGORY,
+            f"chr(65 + ({COUNTRY} // 20)::INT) || chr(65 + ({COUNTRY} % 20)::INT)",
+        ),
+        "device": (Kind.CATEGORY, "one_of(n, 'device', ['desktop', 'phone', 'tablet', 'tv'])"),
+        "email": (
+            Kind.TEXT,
+            "concat(word(n, 'name'), '.', pick(n, 'email', 1000000), '@', word(n, 'domain'), "
+            "pick(n, 'host', 40), one_of(n, 'top', ['.com', '.org', '.net']))",
+        ),
+        "shop": (Kind.TEXT, f"printf('shop%07d', {SHOP})"),
+        "amount": (Kind.DOUBLE, "pick(n, 'amount', 100000) * 0.01"),
+        "qty": (Kind.LONG, "1 + pick(n, 'qty', 20)"),
+    },
+)
+
+SITE = "https://www.example.com/catalogue/departments"
+URLS = ORDERS.varied(
+    "urls",
+    2_000_000,
+    id=f"concat('{SITE}/', word(n, 'path'), '/products/item-', {ID}, '.html')",
+    shop=f"concat('{SITE}/sellers/', {SHOP})",
+)
+SORTED = replace(ORDERS, name="sorted", rows=2_000_000, shuffled=False)
+VERSIONS = replace(
+    ORDERS,
+    name="versions",
+    rows=2_000_000,
+    fields={
+        **ORDERS.fields,
+        "id": (Kind.TEXT, "printf('u%010d', pick(n, 'id', 1000))"),
+        "ts": (Kind.LONG, TIME),
+    },
+    versioned=True,
+)
+QUOTED = ORDERS.varied(
+    "quoted",
+    2_000_000,
+    shop=f"concat('Shop ', {SHOP}, ', Ltd')",
+    note="""concat(word(n, 1), ', "', word(n, 2), ' ', word(n, 3), '" ', word(n, 4),
+        one_of(n, 'break', [' ', ', ', ' – ', chr(10)]), word(n, 5), ' ', word(n, 6))""",
+)
+WIDE_KINDS = [
+    (Kind.CATEGORY, "word(n, {})"),
+    (Kind.DOUBLE, "pick(n, {}, 100000) * 0.01"),
+    (Kind.LONG, "pick(n, {}, 1000000)"),
+    (Kind.TEXT, "concat('t', pick(n, {}, 1000000))"),
+]
+WIDE = Dataset(
+    "wide",
+    200_000,
+    {"id": ORDERS.fields["id"]}
+    | {f"c{c}": (WIDE_KINDS[c % 4][0], WIDE_KINDS[c % 4][1].format(c)) for c in range(99)},
+    timestamp=None,
+)
+TINY = ORDERS.varied("tiny", 1000)
+
+RECORDS = ORDERS.varied("records", 3_000_000)
+XML = ORDERS.varied("elements", 5_000_000).stored_as("xml")
+SMALL_FILES = ORDERS.varied("pieces", 1_000_000).stored_as("files")
+ROWS_IN_SMALL_FILE = 100
+CLIENT = "pick(n, 'host', total // 10)"
+LOG = Dataset(
+    "access",
+    2_000_000,
+    {
+        "host": (
+            Kind.TEXT,
+            f"concat_ws('.', 10, {CLIENT} % 256, {CLIENT} // 256 % 256, {CLIENT} // 65536)",
+        ),
+        "time": (Kind.LONG, TIME),
+        "request": (
+            Kind.TEXT,
+            "concat(one_of(n, 'method', ['GET', 'GET', 'GET', 'POST']), ' /', word(n, 'path'), "
+            "'/', pick(n, 'page', 100000), ' HTTP/1.1')",
+        ),
+        "status": (Kind.LONG, "one_of(n, 'status', [200, 200, 200, 200, 302, 404, 500])"),
+        "bytes": (Kind.LONG, "pick(n, 'bytes', 100000)"),
+        "referer": (Kind.TEXT, "concat('https://example.com/', word(n, 1), '/', word(n, 2))"),
+        "agent": (
+            Kind.CATEGORY,
+            "concat('Mozilla/5.0 (', one_of(n, 'system', ['X11; Linux x86_64', 'Windows NT 10.0', "
+            "'Macintosh']), ') Gecko/20100101 Firefox/', 100 + pick(n, 'version', 30), '.0')",
+        ),
+    },
+    key="host",
+    timestamp="time",
+    format="log",
+    shuffled=False,
+    versioned=True,
+)
+# A log's lines split at spaces, which is the quickest way for a tool with no reader for logs.
+LOG_AS_CSV: Columns = {
+    "host": Kind.TEXT,
+    "ident": Kind.CATEGORY,
+    "user": Kind.CATEGORY,
+    "time": Kind.TEXT,
+    "zone": Kind.TEXT,
+} | {name: kind for name, kind in LOG.columns.items() if name not in ("host", "time")}

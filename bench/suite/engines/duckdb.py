@@ -1,0 +1,65 @@
+"""DuckDB's native command, on a database file of its own format."""
+
+from pathlib import Path
+
+import polars as pl
+
+from ..answers import Columns, Kind
+from ..datasets import LOG_AS_CSV, Dataset
+from ..duckdb_cli import duckdb, literal
+from ..generate import input_pattern
+from ..rig import Sample
+from .engine import ANCHORED_REGEX, Engine, Grouping
+
+TYPES = {Kind.TEXT: "VARCHAR", Kind.CATEGORY: "VARCHAR", Kind.LONG: "BIGINT", Kind.DOUBLE: "DOUBLE"}
+
+
+def _declare(columns: Columns) -> str:
+    return f"columns = { ({name: TYPES[kind] for name, kind in columns.items()}) }"
+
+
+class DuckDB(Engine):
+    name = "duckdb"
+    unreadable = {"avro": "it reads Avro only with an extension that must be downloaded"}
+
+    def _source(self, dataset: Dataset) -> str:
+        path = literal(input_pattern(self.rig, dataset))
+        if dataset.format == "jsonl":
+            return f"read_ndjson({path}, {_declare(dataset.columns)})"
+        csv = f"""{path}, auto_detect = false, quote = '"', escape = '"'"""
+        if dataset.format == "log":
+            time = "epoch_ms(strptime(time || zone, '[%d/%b/%Y:%H:%M:%S%z]')) AS time"
+            fields = f"read_csv({csv}, delim = ' ', header = false, {_declare(LOG_AS_CSV)})"
+            return f"(SELECT * EXCLUDE (zone) REPLACE ({time}) FROM {fields})"
+        return f"read_csv({csv}, header = true, {_declare(dataset.columns)})"
+
+    def _query(self, store: Path | None, sql: str, output: Path) -> Sample:
+        database: list[str | Path] = ["-readonly", store / "db"] if store else []
+        return duckdb(self.rig, f"COPY ({sql}) TO {literal(output)}", *database)
+
+    def load(self, dataset: Dataset, store: Path) -> Sample:
+        sql = f"CREATE TABLE t AS FROM {self._source(dataset)} ORDER BY {', '.join(dataset.order)}"
+        return duckdb(self.rig, sql, store / "db")
+
+    def derive(self, store: Path) -> Sample:
+        # A table of the new column alone, in the same order, is quicker than an UPDATE.
+        domain = f"regexp_extract(email, {literal(ANCHORED_REGEX)}, 1) AS domain"
+        return duckdb(self.rig, f"CREATE TABLE derived AS SELECT {domain} FROM t", store / "db")
+
+    def group(self, dataset: Dataset, store: Path | None, by: Grouping, output: Path) -> Sample:
+        source = "t" if store else self._source(dataset)
+        return self._query(store, by.sql(dataset, source, "arg_max"), output)
+
+    def get(self, dataset: Dataset, store: Path, key: str, output: Path) -> Sample:
+        sql = f"SELECT {', '.join(dataset.cells)} FROM t WHERE {dataset.key} = {literal(key)}"
+        return self._query(store, sql, output)
+
+    def _read(self, store: Path, sql: str) -> pl.LazyFrame:
+        self._query(store, sql, self.scratch("parquet"))
+        return pl.scan_parquet(self.scratch("parquet"))
+
+    def loaded(self, dataset: Dataset, store: Path) -> pl.LazyFrame:
+        return self._read(store, "FROM t")
+
+    def derived(self, store: Path) -> pl.LazyFrame:
+        return self._read(store, "SELECT id, domain FROM t POSITIONAL JOIN derived")
