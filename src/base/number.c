@@ -142,9 +142,12 @@ bool rm_parse_whole(rowmill_bytes text, char point, int64_t *value)
     rowmill_bytes plain = plain_spelling(text, mark, room);
     const char *fraction = memchr(plain.data, '.', plain.size);
 
-    while (fraction && plain.data[plain.size - 1] == '0')
-        plain.size--;
-    plain.size -= fraction && fraction + 1 == plain.data + plain.size;
+    if (fraction) {
+        for (const char *at = fraction + 1; at < plain.data + plain.size; at++)
+            if (*at != '0')
+                return false;
+        plain.size = (size_t)(fraction - plain.data);
+    }
     return !rm_could_be_thousands(text, mark) && rm_parse_long(plain, value);
 }
 
@@ -211,6 +214,9 @@ bool rm_parse_double_exact_slow(rowmill_bytes text, char point, double *value)
         return false;
     /* A long integer is an identifier more often than a quantity, whatever its digits. */
     if (at == end && fraction == 0 && (whole > 16 || mantissa > RM_EXACT_IN_DOUBLE))
+        return false;
+    /* No program prints a number as 12E3 or 0e41, but codes and hashes look like that. */
+    if (fraction == 0 && (whole > 1 || mantissa == 0) && end - at > 1 && rm_is_digit(at[1]))
         return false;
     if (at == end && whole + fraction <= 15) {
         const double magnitude = (double)mantissa / rm_powers_of_ten[fraction];

@@ -8,6 +8,8 @@
 
 /* How a chunk gives its rows' states. The first three say that all rows are in that rm_state. */
 #define MIXED_STATES 3
+/* No compressor does better than zstd's 4 bytes for 128 KiB of one byte. */
+#define HIGHEST_RATIO 32768
 
 enum { TEXT_LIST, TEXT_DICTIONARY };
 
@@ -63,7 +65,7 @@ rowmill_status rm_chunk_body(rowmill_bytes stored, rm_arena *arena, rowmill_byte
     char *plain;
 
     *body = rest;
-    if (in.failed || compression > RM_COMPRESS_ZSTD)
+    if (in.failed || compression > RM_COMPRESS_ZSTD || size > rest.size * HIGHEST_RATIO)
         return rm_malformed(err);
     if (compression == RM_COMPRESS_NONE)
         return ROWMILL_OK;
@@ -287,6 +289,8 @@ rowmill_status rm_chunk_decode(rowmill_bytes body, uint32_t rows, uint32_t first
             rm_unpack_8(packed, first, count, states);
         else
             memset(states, (int)summary, count);
+        if (packed.bits == 2 && memchr(states, MIXED_STATES, count))
+            return rm_malformed(err);
     }
     *out = (rm_vector){0};
     if (rm_type_is_text(type))

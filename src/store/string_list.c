@@ -154,6 +154,8 @@ void rm_get_strings(rm_parser *in, uint32_t count, rm_strings *out)
         out->lengths = rm_get_packed(in, count, 32);
     out->offsets = rm_get_packed(in, rm_divide_up(count, RM_STREAM_GROUP), 32);
     out->bytes = rm_get_sized(in);
+    /* A code stands for 8 bytes at most. */
+    in->failed |= out->text_size > 8 * out->bytes.size;
 }
 
 rowmill_status rm_strings_decode(const rm_strings *strings, uint32_t first, uint32_t count,
