@@ -5,15 +5,13 @@
 
 static void read_rows(const rm_vector *vector, uint32_t count)
 {
-    static volatile uint64_t sum;
-
     REQUIRE(vector->count == count);
     for (uint32_t row = 0; row < count; row++) {
         const rm_value value = rm_vector_value(vector, row);
         REQUIRE(rm_vector_state(vector, row) <= RM_ABSENT);
         REQUIRE(!vector->codes || vector->codes[row] < vector->entries);
         for (size_t at = 0; rm_type_is_text(value.type) && at < value.text.size; at++)
-            sum += (uint8_t)value.text.data[at];
+            (void)((const volatile char *)value.text.data)[at];
     }
 }
 

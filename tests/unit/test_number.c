@@ -16,7 +16,8 @@ static rowmill_bytes padded(const char *text)
     static char room[ROOM];
 
     memset(room, '7', sizeof room);
-    return rm_bytes(memcpy(room, text, strlen(text)), strlen(text));
+    *stpcpy(room, text) = '7';
+    return rm_bytes(room, strlen(text));
 }
 
 static void longs_print_and_read_back(void **state)
@@ -103,6 +104,8 @@ static void inference_takes_nothing_that_would_lose_digits(void **state)
                                         "nan",
                                         "inf",
                                         "0x10",
+                                        "12E3",
+                                        "0e41",
                                         "1,200",
                                         "1 200",
                                         "9007199254740993",
