@@ -1,7 +1,8 @@
-/* The commands that look after a table's past and its files: log, rollback and compact. */
+/* The commands that look after a table's past and its files: log, rollback, check and compact. */
 #include "cli/command.h"
 
 #include "data/builder.h"
+#include "store/check.h"
 #include "store/upkeep.h"
 
 #include <inttypes.h>
@@ -82,6 +83,29 @@ static const rm_command rollback_command = {
     .run = run_rollback,
 };
 
+static rowmill_status run_check(rm_call *call, rowmill_error *err)
+{
+    rm_runtime *runtime = &call->runtime;
+
+    RM_TRY(rm_call_table(call, call->arguments.items[0], true, err));
+    RM_TRY(rm_check_table(&call->table, err));
+    rm_report(call, "Table %s is sound: %s, %s", call->table.name,
+              rm_amount_of(rm_counter(runtime, "RECORDS_CHECKED"), "commit record").text,
+              rm_amount_of(rm_counter(runtime, "SEGMENTS_CHECKED"), "segment").text);
+    return ROWMILL_OK;
+}
+
+static const rm_command check_command = {
+    .name = "check",
+    .arguments = "TABLE",
+    .summary = "Read every file of a table and its history, and name those that are damaged",
+    .examples = "check users",
+    .fewest_arguments = 1,
+    .most_arguments = 1,
+    .options = {rm_job_options},
+    .run = run_check,
+};
+
 static rowmill_status run_compact(rm_call *call, rowmill_error *err)
 {
     RM_TRY(rm_call_table(call, call->arguments.items[0], true, err));
@@ -103,5 +127,5 @@ static const rm_command compact_command = {
     .run = run_compact,
 };
 
-const rm_command *const rm_history_commands[] = {&log_command, &rollback_command, &compact_command,
-                                                 NULL};
+const rm_command *const rm_history_commands[] = {&log_command, &rollback_command, &check_command,
+                                                 &compact_command, NULL};

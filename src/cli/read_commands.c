@@ -1,9 +1,11 @@
 /* The commands that print rows: get, scan and group. */
 #include "cli/command.h"
 
-#define COLUMNS_OPTION                                                              \
-    {                                                                               \
-        "columns", "COLUMN,...", "columns or families to show (default: all)", true \
+#define COLUMNS_OPTION                                                                          \
+    {                                                                                           \
+        "columns", "COLUMN,...",                                                                \
+            "columns or families to show (default: all); a row with none of them\nis left out", \
+            true                                                                                \
     }
 #define WHERE_OPTION                                                                             \
     {                                                                                            \

@@ -48,7 +48,7 @@ const rm_option rm_input_flags[] = {
 const rm_option rm_output_flags[] = {
     {"format", "FORMAT",
      "table (default on a terminal), jsonl (default otherwise), csv, tsv,\nexcel (CSV in which "
-     "text cannot become a formula) or kiji",
+     "text cannot become a formula), kiji,\navro, avrokv, seq, map or text",
      false},
     {"output", "FILE", "write there instead, in the format that its extension names", false},
     {0},
@@ -169,7 +169,8 @@ rowmill_status rm_read_output(const rm_call *call, rm_output_options *out, rowmi
         out->format = isatty(STDOUT_FILENO) ? RM_OUTPUT_TABLE : RM_OUTPUT_JSONL;
     else if (!rm_output_format_of(out->path, &out->format) && strchr(rm_path_name(out->path), '.'))
         return rm_fail(err, ROWMILL_INVALID,
-                       "cannot tell a format from the name %s: use .csv, .tsv, .jsonl or .txt, or "
+                       "cannot tell a format from the name %s: use .csv, .tsv, .jsonl, .avro, .seq "
+                       "or .txt, or "
                        "give --format",
                        out->path);
     return ROWMILL_OK;

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 
 #include "base/names.h"
+#include "jobs/import.h"
 
 #include <inttypes.h>
 
@@ -25,9 +26,32 @@ static rowmill_status read_time_style(const rm_call *call, rm_time_style *out, r
     return ROWMILL_OK;
 }
 
+static rowmill_status read_mapping(rm_call *call, rm_import_job *job, rowmill_error *err)
+{
+    rm_mapped_field *mapped;
+    rm_texts given;
+
+    RM_TRY(rm_flag_list(call, "map", true, &given, err));
+    RM_NEW(mapped, &call->arena, given.count);
+    for (size_t m = 0; m < given.count; m++) {
+        const char *item = given.items[m], *equals = strrchr(item, '=');
+        mapped[m] = (rm_mapped_field){
+            equals ? rm_arena_copy(&call->arena, rm_bytes(item, (size_t)(equals - item))) : item,
+            equals ? equals + 1 : item};
+        RM_NEED(mapped[m].field);
+    }
+    job->mapped = mapped;
+    job->mapped_count = given.count;
+    job->drops_unmapped = rm_switch(call, "only-mapped");
+    return ROWMILL_OK;
+}
+
 static rowmill_status run_import(rm_call *call, rowmill_error *err)
 {
-    rm_import_job job = {.timestamp = rm_flag(call, "timestamp")};
+    rm_import_job job = {.timestamp = rm_flag(call, "timestamp"),
+                         .default_family = rm_flag(call, "family"),
+                         .force = rm_switch(call, "force"),
+                         .replace = rm_switch(call, "replace")};
     const char *table;
     uint64_t commit;
 
@@ -36,7 +60,10 @@ static rowmill_status run_import(rm_call *call, rowmill_error *err)
     RM_TRY(rm_flag_list(call, "key", true, &job.key, err));
     RM_TRY(rm_read_input(call, &job.input, err));
     RM_TRY(read_time_style(call, &job.input.time_style, err));
+    RM_TRY(read_mapping(call, &job, err));
     RM_TRY(rm_import(&call->table, &job, &commit, err));
+    if (commit == 0)
+        return ROWMILL_OK;
     rm_report(call, "Imported %s into %s as commit %" PRIu64,
               rm_amount_of(rm_counter(&call->runtime, "RECORDS_STORED"), "record").text,
               call->table.name, commit);
@@ -46,9 +73,10 @@ static rowmill_status run_import(rm_call *call, rowmill_error *err)
 static const rm_command import_command = {
     .name = "import",
     .arguments = "FILE|DIR|-... --table=TABLE [--key=FIELD,...]",
-    .summary = "Load CSV or TSV files into a table, as one commit",
+    .summary = "Load files into a table, as one commit",
     .details = "A missing table is created, with the fields as columns of the family \"info\".\n"
-               "Records with the same key become versions of one row.",
+               "Records with the same key become versions of one row.\n"
+               "Running it again is safe: it loads only the records that are new.",
     .examples = "import users.csv --table=users --key=id\n"
                 "import clicks/ --table=clicks --key=user,device --timestamp=at\n"
                 "import old.csv.gz --table=users --types=zip:string,age:long --max-rejects=100",
@@ -64,6 +92,13 @@ static const rm_command import_command = {
              {"timestamp", "FIELD",
               "each record's time, as ISO 8601 or an epoch number (default: now)", false},
              {"time-unit", "UNIT", "of epoch numbers: s, ms, us or ns", false},
+             {"map", "FIELD=COLUMN,...", "put these fields, or paths such as a.b, in these columns",
+              true},
+             {"only-mapped", NULL, "leave out the other fields", false},
+             {"family", "FAMILY",
+              "put the other fields there (default: info, or the columns of their names)", false},
+             {"replace", NULL, "first retract what was loaded from these paths", false},
+             {"force", NULL, "load the files even if they were loaded before", false},
              {"time-format", "FORMAT", "of other times, as for strptime, such as %d/%m/%Y", false},
              {0},
          },

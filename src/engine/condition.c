@@ -63,6 +63,7 @@ rowmill_status rm_condition_parse(const char *text, rm_arena *arena, rm_conditio
                                "--where, and put an unusual value in quotes",
                                rm_excerpt_of(rm_text(text)).text);
             out->comparison = operators[i].comparison;
+            out->is_quoted = strchr("'\"", literal.data[0]) != NULL;
             name.size = (size_t)(at - name.data);
             if (literal.size == 4 && strncmp(literal.data, "null", 4) == 0 &&
                 (out->comparison == RM_EQUAL || out->comparison == RM_UNEQUAL))
@@ -89,6 +90,14 @@ rowmill_status rm_condition_bind(rm_condition *condition, rm_type type, rowmill_
 
     if (condition->comparison >= RM_IS_NULL || type == RM_TYPE_NULL)
         return ROWMILL_OK;
+    /* As text, 10 is less than 9. */
+    if (rm_type_is_text(type) && !condition->is_quoted && condition->comparison != RM_EQUAL &&
+        condition->comparison != RM_UNEQUAL &&
+        rm_value_parse(literal, RM_TYPE_DOUBLE, '.', &condition->value))
+        return rm_fail(err, ROWMILL_BAD_DATA,
+                       "\"%s\" holds text, which cannot be ordered against the number %s; to "
+                       "compare bytes, put the number in quotes",
+                       rm_excerpt_of(rm_text(condition->name)).text, rm_excerpt_of(literal).text);
     if (rm_value_parse(literal, type == RM_TYPE_AVRO ? RM_TYPE_STRING : type, '.',
                        &condition->value) ||
         (number && (rm_value_parse(literal, RM_TYPE_LONG, '.', &condition->value) ||

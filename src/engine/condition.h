@@ -20,6 +20,7 @@ typedef struct rm_condition {
     const char *name; /* of the column */
     rm_comparison comparison;
     const char *literal;
+    bool is_quoted;
     uint32_t column; /* in the batches; for the caller to set */
     rm_value value;  /* rm_condition_bind sets it */
 } rm_condition;

@@ -1,6 +1,9 @@
 #include "engine/source.h"
 
 #include "store/entity.h"
+#include "store/schemas.h"
+
+#include <stdlib.h>
 
 typedef enum origin { FROM_CELLS, FROM_KEY, FROM_TIME } origin;
 
@@ -12,6 +15,7 @@ typedef struct binding {
 
 typedef struct readers {
     rm_reader *main, *newest;
+    rm_cell_decoder **decoders; /* by field */
 } readers;
 
 typedef struct table_source {
@@ -65,6 +69,7 @@ static rowmill_status bind_column(table_source *self, const rm_source_column *co
                             : rm_selection_name(layout, &selection, &self->base.arena),
                         selection.column->type};
     RM_NEED(field->name);
+    RM_TRY(rm_decoded_type(layout, selection.column, &field->type, err));
     *out = (binding){FROM_CELLS, self->request.count,
                      self->read.every_write && column->use == RM_USE_GROUPING};
     self->selections[self->request.count++] = selection;
@@ -116,7 +121,7 @@ static rowmill_status drop_derived(const table_source *self, rm_batch *writes, r
         return ROWMILL_OK;
     RM_NEW(rows, arena, writes->count);
     for (uint32_t row = 0; row < writes->count; row++) {
-        bool counts = rm_stamp_source(stamps[row]) < RM_PRODUCER_SOURCE;
+        bool counts = !rm_stamp_is_derived(stamps[row]);
         for (uint32_t c = 0; !counts && c < self->base.width; c++)
             counts = self->bindings[c].origin == FROM_CELLS && !self->bindings[c].fills &&
                      rm_vector_state(&writes->columns[RM_FIRST_CELL + self->bindings[c].index],
@@ -219,6 +224,18 @@ static rowmill_status entities_of(const table_source *self, const rm_vector *key
     return ROWMILL_OK;
 }
 
+static rowmill_status open_readers(table_source *self, readers *own, rowmill_error *err)
+{
+    RM_NEED(own->decoders = calloc(self->base.width + 1, sizeof(rm_cell_decoder *)));
+    for (uint32_t c = 0; c < self->base.width; c++)
+        if (self->bindings[c].origin == FROM_CELLS)
+            RM_TRY(rm_cell_decoder_open(self->read.snapshot->layout,
+                                        self->selections[self->bindings[c].index].column, NULL,
+                                        RM_AS_JSON, &own->decoders[c], err));
+    return rm_reader_open(self->read.table, self->read.snapshot, &self->request, NULL, &own->main,
+                          err);
+}
+
 static rowmill_status next_of_table(rm_source *source, size_t task, bool first, unsigned worker,
                                     rm_batch *out, rowmill_error *err)
 {
@@ -230,8 +247,7 @@ static rowmill_status next_of_table(rm_source *source, size_t task, bool first, 
 
     *out = (rm_batch){0};
     if (!*reader)
-        RM_TRY(rm_reader_open(self->read.table, self->read.snapshot, &self->request, NULL, reader,
-                              err));
+        RM_TRY(open_readers(self, &self->readers[worker], err));
     if (first)
         RM_TRY(rm_reader_seek(*reader, self->read.ranges[2 * task], self->read.ranges[2 * task + 1],
                               err));
@@ -256,8 +272,11 @@ static rowmill_status next_of_table(rm_source *source, size_t task, bool first, 
                 ? key_fields[from->index]
                 : read.columns[from->origin == FROM_TIME ? RM_TIMES : RM_FIRST_CELL + from->index];
     }
-    return self->newest_request.count ? fill_gaps(self, worker, &entities, out, arena, err)
-                                      : ROWMILL_OK;
+    if (self->newest_request.count)
+        RM_TRY(fill_gaps(self, worker, &entities, out, arena, err));
+    for (uint32_t c = 0; c < source->width; c++)
+        RM_TRY(rm_decode_cells(self->readers[worker].decoders[c], &out->columns[c], arena, err));
+    return ROWMILL_OK;
 }
 
 static void release_table(rm_source *source)
@@ -267,6 +286,9 @@ static void release_table(rm_source *source)
     for (unsigned w = 0; self->readers && w < source->runtime->threads; w++) {
         rm_reader_close(self->readers[w].main);
         rm_reader_close(self->readers[w].newest);
+        for (uint32_t c = 0; self->readers[w].decoders && c < source->width; c++)
+            rm_cell_decoder_close(self->readers[w].decoders[c]);
+        free(self->readers[w].decoders);
     }
 }
 

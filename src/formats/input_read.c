@@ -24,7 +24,10 @@ rowmill_status rm_parse_split(rm_input *input, const rm_field_list *list, size_t
     const rm_input_file *file = &part->file->as_read;
     const rm_format_worker means = rm_format_worker_of(input, part->file, worker);
     rm_read_request request = {.file = file,
+                               .offset = part->offset,
+                               .line = part->line,
                                .names = list->names,
+                               .uses = list->uses,
                                .count = list->count,
                                .finds_fields = list->finds_fields && file->is_open_ended};
     uint32_t *places;
@@ -280,13 +283,15 @@ static void list_field(rm_input *input, uint32_t field, uint32_t *places)
 
 static rowmill_status list_fields(rm_input *input, bool whole, rowmill_error *err)
 {
-    uint32_t *places;
+    uint32_t *places, *users;
 
     input->list = (rm_field_list){.finds_fields = whole};
     RM_NEW(input->list.fields, &input->arena, input->field_count);
     RM_NEW(input->list.names, &input->arena, input->field_count);
     RM_NEW(input->listed, &input->arena, input->wanted_count);
     RM_NEW_ZERO(input->seen, &input->arena, input->field_count);
+    RM_NEW_ZERO(input->list.uses, &input->arena, input->field_count);
+    RM_NEW_ZERO(users, &input->arena, input->field_count);
     RM_NEW(places, &input->arena, input->field_count);
     memset(places, 0xff, input->field_count * sizeof *places);
     /* With all fields listed, any other that turns up is new. */
@@ -295,6 +300,7 @@ static rowmill_status list_fields(rm_input *input, bool whole, rowmill_error *er
     for (uint32_t c = 0; c < input->wanted_count; c++) {
         list_field(input, input->wanted[c].field, places);
         input->listed[c] = places[input->wanted[c].field];
+        input->list.uses[input->listed[c]] = users[input->listed[c]]++ ? NULL : &input->wanted[c];
     }
     return ROWMILL_OK;
 }

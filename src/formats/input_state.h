@@ -32,6 +32,7 @@ typedef struct rm_input_worker {
 typedef struct rm_field_list {
     uint32_t *fields;
     const char **names;
+    const rm_wanted **uses;
     uint32_t count;
     bool finds_fields;
 } rm_field_list;

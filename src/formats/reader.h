@@ -77,11 +77,14 @@ typedef struct rm_read_request {
     char *text;
     size_t size;
     bool is_partial;
+    uint64_t offset, line; /* where the text starts, as the split was added */
     /* The distinct fields that are wanted, and their places among the file's `names`. The place is
      * RM_NO_FIELD for a path, or a field that this file lacks: that one's column is left zeroed. */
     const char *const *names;
     const uint32_t *places;
     uint32_t count;
+    /* For each, what it is wanted as if that is one thing; else NULL, as the array may be. */
+    const rm_wanted *const *uses;
     bool finds_fields; /* for an open-ended file: list the fields that are not among the wanted */
 } rm_read_request;
 

@@ -214,7 +214,7 @@ rowmill_status rm_raw_as_declared(const rm_raw_column *raw, const rm_wanted *wan
 
     if (wanted->role || wanted->longest)
         RM_TRY(check_presence(wanted, name, &texts, verdicts, arena, err));
-    if (wanted->type == RM_TYPE_AVRO)
+    if (wanted->type == RM_TYPE_AVRO || (wanted->keeps_json && (raw->is_typed || raw->kinds)))
         return rm_raw_as_json(raw, arena, out, err);
     RM_TRY(check_texts(raw, wanted, name, verdicts, arena, err));
     if (raw->is_typed &&

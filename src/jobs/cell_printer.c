@@ -42,11 +42,12 @@ static rowmill_status plan(printer *self, rowmill_error *err)
         rm_condition *condition = &self->conditions[c];
         RM_TRY(rm_condition_parse(scan->conditions.items[c], &self->arena, condition, err));
         const ptrdiff_t part = rm_find_key_part(self->layout, condition->name);
-        if (part < 0)
+        rm_type type = part < 0 ? RM_TYPE_NULL : self->layout->key.parts[part].type;
+        if (part < 0) {
             RM_TRY(rm_find_column(self->layout, condition->name, &selections[count], err));
-        RM_TRY(rm_condition_bind(
-            condition,
-            part < 0 ? selections[count].column->type : self->layout->key.parts[part].type, err));
+            RM_TRY(rm_decoded_type(self->layout, selections[count].column, &type, err));
+        }
+        RM_TRY(rm_condition_bind(condition, type, err));
         condition->column = part < 0 ? count++ : UINT32_MAX - (uint32_t)part;
     }
     self->request = (rm_request){.rows = scan->read->rows,
@@ -168,8 +169,11 @@ static rowmill_status print_flat(const printer *self, worker_state *worker, rm_v
             RM_TRY(rm_buffer_check(&worker->json, err));
             cell.value = (rm_value){.type = RM_TYPE_AVRO, .text = rm_buffer_bytes(&worker->json)};
         }
-        RM_TRY(
-            rm_vector_repeat(&cell.value, 1, &worker->arena, &columns[self->key_width + s], err));
+        RM_TRY(cell.value.type == RM_TYPE_NULL
+                   ? rm_vector_blank(scan->fields[self->key_width + s].type, 1, RM_NULL,
+                                     &worker->arena, &columns[self->key_width + s], err)
+                   : rm_vector_repeat(&cell.value, 1, &worker->arena, &columns[self->key_width + s],
+                                      err));
     }
     return rm_output_add(scan->output, worker->number,
                          &(rm_batch){1, self->key_width + scan->count, columns}, err);
@@ -255,7 +259,9 @@ static rowmill_status print_range(void *context, size_t task, unsigned number, r
 
     worker->number = number;
     if (!worker->rows)
-        RM_TRY(rm_rows_open(read->table, read->snapshot, &self->request, NULL, &worker->rows, err));
+        RM_TRY(rm_rows_open(read->table, read->snapshot, &self->request,
+                            self->scan->format == RM_OUTPUT_KIJI ? RM_AS_TAGGED_JSON : RM_AS_JSON,
+                            NULL, &worker->rows, err));
     RM_TRY(rm_rows_seek(worker->rows, read->ranges[2 * task], read->ranges[2 * task + 1], err));
     for (;;) {
         RM_TRY(rm_rows_next(worker->rows, &entity, err));

@@ -127,8 +127,10 @@ static rowmill_status aggregate(grouping *self, rowmill_error *err)
                                err));
     for (uint32_t m = 0; m < self->measure_count; m++)
         self->results[key_count + m].type = self->measures[m].type;
-    RM_TRY(rm_output_open(self->runtime, &self->job->output, self->results, width, width,
-                          &self->output, err));
+    rm_output_options options = self->job->output;
+    options.key_width = key_count;
+    RM_TRY(
+        rm_output_open(self->runtime, &options, self->results, width, width, &self->output, err));
     RM_TRY(rm_run_stage(self->runtime, "reading", self->source->tasks, read_task, self, err));
     rm_source_close(self->source);
     self->source = NULL;

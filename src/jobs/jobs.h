@@ -11,16 +11,6 @@ typedef struct rm_texts {
     size_t count;
 } rm_texts;
 
-typedef struct rm_import_job {
-    rm_input_options input;
-    rm_texts key;          /* fields; none for the table's own, or for a row per record */
-    const char *timestamp; /* a field, or NULL for the commit's time */
-} rm_import_job;
-
-/* Sets *commit to the number of the commit that it made. */
-rowmill_status rm_import(rm_table *table, const rm_import_job *job, uint64_t *commit,
-                         rowmill_error *err);
-
 typedef struct rm_regex_job {
     const char *from, *to, *regex;
 } rm_regex_job;

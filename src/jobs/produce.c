@@ -1,10 +1,12 @@
 /* The regex producer: derives one column from another, row by row, in one commit. */
 #include "base/names.h"
+#include "base/utf8.h"
 #include "jobs/jobs.h"
 #include "jobs/regex.h"
+#include "store/change.h"
 #include "store/entity.h"
 #include "store/reader.h"
-#include "store/upkeep.h"
+#include "store/schemas.h"
 
 #include <stdio.h>
 
@@ -14,6 +16,7 @@ enum { EARLIER_OUTPUT, INPUT };
 
 typedef struct worker_state {
     rm_reader *reader;
+    rm_cell_decoder *decoder;
     rm_arena arena;
     int64_t visited, written, cleared;
 } worker_state;
@@ -43,7 +46,7 @@ static rowmill_status add_output_column(production *self, rowmill_error *err)
     const char *qualifier = colon ? colon + 1 : name, *copy;
     rm_column *column;
 
-    if (!rm_is_identifier(family_name) || !*qualifier)
+    if (!rm_is_identifier(family_name) || !*qualifier || !rm_utf8_valid(rm_text(qualifier)))
         return rm_fail(err, ROWMILL_INVALID,
                        "\"%s\" cannot be the name of a column: write FAMILY:QUALIFIER, with "
                        "letters, digits and underscores for the family",
@@ -97,9 +100,11 @@ static rowmill_status plan(production *self, rowmill_error *err)
         found == ROWMILL_NOT_FOUND ? rm_find_key_part(self->base->layout, self->job->from) : -1;
     if (self->key_part < 0)
         RM_TRY(found);
-    const rm_type type = self->key_part < 0 ? input->column->type
-                                            : self->base->layout->key.parts[self->key_part].type;
-    if (type == RM_TYPE_BYTES || type == RM_TYPE_AVRO)
+    rm_type type =
+        self->key_part < 0 ? RM_TYPE_NULL : self->base->layout->key.parts[self->key_part].type;
+    if (self->key_part < 0)
+        RM_TRY(rm_decoded_type(self->base->layout, input->column, &type, err));
+    if (type == RM_TYPE_BYTES)
         return rm_fail(err, ROWMILL_BAD_DATA,
                        "the regex producer reads text and numbers, but \"%s\" is of type %s",
                        self->job->from, rm_type_name(type));
@@ -186,8 +191,11 @@ static rowmill_status produce_batch(production *self, unsigned number, const rm_
         RM_NEW(parts, arena, self->layout->key.count);
         RM_TRY(rm_entities_decode(self->layout, &rows->columns[RM_KEYS], arena, parts, err));
     }
-    RM_TRY(rm_vector_cast(parts ? &parts[self->key_part] : &rows->columns[RM_FIRST_CELL + INPUT],
-                          RM_TYPE_STRING, arena, &input, err));
+    input = parts ? parts[self->key_part] : rows->columns[RM_FIRST_CELL + INPUT];
+    RM_TRY(rm_decode_cells(worker->decoder, &input, arena, err));
+    /* A structure is matched as its JSON text. */
+    if (input.type != RM_TYPE_AVRO)
+        RM_TRY(rm_vector_cast(&input, RM_TYPE_STRING, arena, &input, err));
     RM_TRY(rm_regex_extract(self->regex, number, &input, arena, output, err));
     RM_TRY(clear_stale(&rows->columns[RM_FIRST_CELL + EARLIER_OUTPUT], output, arena, err));
     const uint32_t written = count_state(output, RM_PRESENT),
@@ -212,6 +220,9 @@ static rowmill_status produce_range(void *context, size_t part, unsigned number,
     rm_reader **reader = &self->workers[number].reader;
     rm_batch rows;
 
+    if (!*reader && self->key_part < 0)
+        RM_TRY(rm_cell_decoder_open(self->layout, self->selections[INPUT].column, NULL, RM_AS_JSON,
+                                    &self->workers[number].decoder, err));
     if (!*reader)
         RM_TRY(rm_reader_open(self->table, self->view, &self->request, NULL, reader, err));
     RM_TRY(rm_reader_seek(*reader, self->ranges.bounds[part], self->ranges.bounds[part + 1], err));
@@ -240,6 +251,7 @@ static rowmill_status attempt(void *context, rowmill_error *err)
         rm_count(runtime, "CELLS_WRITTEN", worker->written);
         rm_count(runtime, "CELLS_CLEARED", worker->cleared);
         rm_reader_close(worker->reader);
+        rm_cell_decoder_close(worker->decoder);
         rm_arena_free(&worker->arena);
     }
     snprintf(operation, sizeof operation, "produce %s from %s", self.job->to, self.job->from);
@@ -247,6 +259,8 @@ static rowmill_status attempt(void *context, rowmill_error *err)
                         .layout = self.layout,
                         .writer = self.writer,
                         .operation = operation,
+                        .writes = (uint64_t)(rm_counter(runtime, "CELLS_WRITTEN") +
+                                             rm_counter(runtime, "CELLS_CLEARED")),
                         .derived = true};
     if (status == ROWMILL_OK)
         status = rm_commit(self.table, &change, err);

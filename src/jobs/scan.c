@@ -28,20 +28,16 @@ static rowmill_status select_name(scanning *self, const char *name, rowmill_erro
 
 static rowmill_status select_columns(scanning *self, rowmill_error *err)
 {
-    const char *in_uri = self->read.table->id.columns;
+    rm_texts in_uri = {0};
 
-    for (const char *name = in_uri; name && *name;) {
-        const size_t size = strcspn(name, ",");
-        const char *copy = rm_arena_copy(
-            &self->arena, rm_bytes(name, size - (size && !name[size] && name[size - 1] == '/')));
-        RM_NEED(copy);
-        RM_TRY(select_name(self, copy, err));
-        name += size + (name[size] != '\0');
-    }
+    RM_TRY(rm_table_name_columns(&self->read.table->id, &self->arena, &in_uri.items, &in_uri.count,
+                                 err));
+    for (size_t c = 0; c < in_uri.count; c++)
+        RM_TRY(select_name(self, in_uri.items[c], err));
     for (size_t c = 0; c < self->job->columns.count; c++)
         RM_TRY(select_name(self, self->job->columns.items[c], err));
     self->read.rows = self->count ? RM_ROWS_WITH_CELLS : RM_ROWS_THAT_EXIST;
-    if (!in_uri && self->job->columns.count == 0)
+    if (in_uri.count + self->job->columns.count == 0)
         RM_TRY(select_name(self, NULL, err));
     for (uint32_t s = 0; s < self->count; s++)
         self->selections[s].max_versions = self->job->view.max_versions;
@@ -65,20 +61,11 @@ static rowmill_status find_entities(scanning *self, rowmill_error *err)
 {
     const rm_layout *layout = self->snapshot->layout;
     const rm_texts keys = self->job->keys, ids = self->job->entity_ids;
-    const size_t parts = layout->key.count;
     rowmill_bytes entity;
 
     for (size_t k = 0, taken; k < keys.count; k += taken) {
-        const bool listed = parts > 1 && keys.items[k][0] == '[';
-        taken = listed ? 1 : RM_MIN(parts, keys.count - k);
-        if (!listed && taken < parts && (k > 0 || !layout->key.parts[taken].nullable))
-            return rm_fail(err, ROWMILL_INVALID,
-                           "a key of table \"%s\" has %zu components, and \"%s\" is missing; give "
-                           "each as an argument of its own",
-                           self->read.table->name, parts, layout->key.parts[taken].name);
-        RM_TRY(listed ? rm_entity_parse(layout, keys.items[k], &self->arena, &entity, err)
-                      : rm_entity_from_texts(layout, keys.items + k, taken, &self->arena, &entity,
-                                             err));
+        RM_TRY(rm_entity_from_words(layout, keys.items + k, keys.count - k, &self->arena, &entity,
+                                    &taken, err));
         RM_TRY(add_entity(self, entity, err));
     }
     for (size_t i = 0; i < ids.count; i++) {
@@ -124,11 +111,12 @@ static rowmill_status scan(scanning *self, rm_table *table, rowmill_error *err)
     for (uint32_t f = 0; f < width; f++) {
         const rm_selection *selection = f < key_width ? NULL : &self->selections[f - key_width];
         columns[f] = (rm_source_column){.selection = selection, .key_field = f};
-        fields[f] = selection ? (rm_field){rm_selection_name(layout, selection, &self->arena),
-                                           rm_prints_as_json(selection) ? RM_TYPE_AVRO
-                                                                        : selection->column->type}
-                              : rm_entity_field(layout, f);
+        fields[f] =
+            selection ? (rm_field){rm_selection_name(layout, selection, &self->arena), RM_TYPE_AVRO}
+                      : rm_entity_field(layout, f);
         RM_NEED(fields[f].name);
+        if (selection && !rm_prints_as_json(selection))
+            RM_TRY(rm_decoded_type(layout, selection->column, &fields[f].type, err));
         by_cells |= selection && rm_prints_as_json(selection);
     }
     if (!by_cells)

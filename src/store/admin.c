@@ -27,8 +27,16 @@ rowmill_status rm_table_create(rm_table *table, rm_layout *layout, rowmill_error
     return status;
 }
 
-static bool keeps_more(const rm_layout *later, const rm_layout *earlier)
+/* Whether stored writes would read wrongly under the later layout. */
+static bool needs_rewrite(const rm_layout *later, const rm_layout *earlier)
 {
+    /* Text or doubles that an import widened a column to may still be stored as longs. */
+    for (uint32_t c = 0; earlier->inferred && c < earlier->column_count; c++) {
+        const rm_column *was = &earlier->columns[c], *is = rm_layout_column(later, was->label.id);
+        if (is && is->type != was->type &&
+            (was->type == RM_TYPE_STRING || was->type == RM_TYPE_DOUBLE))
+            return true;
+    }
     for (uint32_t g = 0; g < earlier->group_count; g++) {
         const rm_group *was = &earlier->groups[g], *is = rm_layout_group(later, was->label.id);
         if (is && (is->max_versions > was->max_versions || is->ttl_seconds > was->ttl_seconds))
@@ -44,7 +52,7 @@ static rowmill_status publish_rewrite(rm_table *table, const rm_snapshot *base, 
     rm_outcome outcome = RM_NOT_COMMITTED;
     rm_run_writer *writer;
     rm_run *merged;
-    rowmill_status status = rm_merge_runs(table, base, 0, &writer, &merged, err);
+    rowmill_status status = rm_merge_runs(table, base, 0, NULL, &writer, &merged, err);
 
     record->runs = &merged;
     record->run_count = merged != NULL;
@@ -66,7 +74,7 @@ static rowmill_status try_alter(rm_table *table, const rm_snapshot *head, rm_edi
     if (rm_layout_equal(record->layout, head->layout))
         return ROWMILL_OK;
     record->layout->version = head->layout->version + 1;
-    if (head->run_count && keeps_more(record->layout, head->layout))
+    if (head->run_count && needs_rewrite(record->layout, head->layout))
         return publish_rewrite(table, head, record, err);
     return rm_publish(table, head, record, false, &outcome, err);
 }

@@ -161,3 +161,26 @@ void rm_table_close(rm_table *table)
     rm_snapshot_release(table->latest);
     table->latest = NULL;
 }
+
+void rm_table_open_at(rm_runtime *runtime, const char *folder, rm_table *table)
+{
+    *table = (rm_table){
+        .runtime = runtime, .id.instance = RM_DEFAULT_INSTANCE, .folder = rm_path_of("%s", folder)};
+    pthread_mutex_init(&table->mutex, NULL);
+    snprintf(table->name, sizeof table->name, "%s", folder);
+}
+
+rowmill_status rm_table_name_columns(const rm_table_name *name, rm_arena *arena,
+                                     const char ***columns, size_t *count, rowmill_error *err)
+{
+    *count = 0;
+    for (const char *rest = name->columns; rest && *rest;) {
+        const size_t size = strcspn(rest, ",");
+        const char *copy = rm_arena_copy(
+            arena, rm_bytes(rest, size - (size && !rest[size] && rest[size - 1] == '/')));
+        RM_NEED(copy);
+        RM_PUSH(*columns, *count, arena, copy);
+        rest += size + (rest[size] != '\0');
+    }
+    return ROWMILL_OK;
+}

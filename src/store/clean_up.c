@@ -143,8 +143,9 @@ static int compare_names(const void *a, const void *b)
 static rowmill_status note_segments(cleaner *self, const rm_record *record, const rm_record *before,
                                     rowmill_error *err)
 {
-    for (size_t r = 0; r < record->run_count; r++) {
-        const rm_run *run = record->runs[r];
+    for (size_t r = 0; r < record->run_count + record->note_count; r++) {
+        const rm_run *run =
+            r < record->run_count ? record->runs[r] : record->notes[r - record->run_count];
         const bool known = r < before->run_count && before->runs[r]->id == run->id;
         for (uint32_t s = 0; !known && s < run->segment_count; s++)
             if (!run->segments[s].contents.size)
@@ -229,7 +230,7 @@ rowmill_status rm_clean_up(rm_table *table, rowmill_error *err)
 
     RM_TRY(rm_table_snapshot(table, &head, err));
     rowmill_status status =
-        open_alone(self.env, path_of(&self, "clean-up").text, RM_OPEN_OVERWRITE, &turn, err);
+        open_alone(self.env, rm_clean_up_path(self.folder).text, RM_OPEN_OVERWRITE, &turn, err);
     if (status == ROWMILL_OK)
         status = clean(&self, head, err);
     rm_file_close(&turn);

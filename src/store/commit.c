@@ -3,9 +3,11 @@
 #include "base/hash.h"
 #include "base/utf8.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 /* A reader opens at most this many records. */
 #define LONGEST_CHAIN 32
@@ -22,6 +24,21 @@ rm_position rm_next_commit(const rm_table *table, const rm_snapshot *head)
     next.commit++;
     next.time = RM_MAX(next.time, now);
     return next;
+}
+
+void rm_await_turn(const rm_table *table, rm_file *turn)
+{
+    enum { PAUSE_NS = 200000, MOST_PAUSES = 4000 };
+    rm_env *env = table->runtime->env;
+    rowmill_error ignored;
+
+    if (rm_file_open(env, rm_path_of("%s/turn", table->folder.text).text, RM_OPEN_OVERWRITE, turn,
+                     &ignored) != ROWMILL_OK)
+        return;
+    for (int pauses = 0;
+         pauses < MOST_PAUSES && env->lock(env, turn->handle, RM_LOCK_EXCLUSIVE) == EWOULDBLOCK;
+         pauses++)
+        nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
 }
 
 void rm_record_describe(rm_record *record, const char *operation)
@@ -92,6 +109,11 @@ rowmill_status rm_publish(rm_table *table, const rm_snapshot *head, const rm_rec
         stored.position.checkpoint = sequence;
     if (head && !stored.layout && (whole || all))
         stored.layout = head->layout;
+    if (stored.position.checkpoint == sequence && !stored.has_notes) {
+        stored.has_notes = true;
+        stored.notes = head ? head->notes : NULL;
+        stored.note_count = head ? head->note_count : 0;
+    }
     rm_put_record(&bytes, &stored);
     rowmill_status status = rm_buffer_check(&bytes, err);
     if (status == ROWMILL_OK)
@@ -102,75 +124,6 @@ rowmill_status rm_publish(rm_table *table, const rm_snapshot *head, const rm_rec
         rm_table_advance(table, head, &stored);
     rm_buffer_free(&bytes);
     free(all);
-    return status;
-}
-
-/* Checks the change against what has landed, and says whether its layout still has to go in. */
-static rowmill_status reconcile(const rm_table *table, const rm_change *change,
-                                const rm_snapshot *head, bool *new_layout, rowmill_error *err)
-{
-    const rm_snapshot *base = change->base;
-
-    if (base && (!head || head->position.table_id != base->position.table_id))
-        return rm_fail(err, ROWMILL_NOT_FOUND, "table \"%s\" was dropped while the job ran",
-                       table->name);
-    *new_layout =
-        !head || (base && head->layout != change->layout && change->layout != base->layout &&
-                  rm_layout_equal(head->layout, base->layout));
-    if (!head)
-        return ROWMILL_OK;
-    if ((!*new_layout && head->layout != change->layout &&
-         !rm_layout_covers(head->layout, change->layout)) ||
-        (change->numbered_rows &&
-         head->position.next_row != (base ? base->position.next_row : 1)) ||
-        (change->alone && base && head->position.commit != base->position.commit) ||
-        (change->derived && base && head->position.settled > base->position.commit))
-        return rm_fail(err, ROWMILL_CONFLICT, "other processes keep changing table \"%s\"",
-                       table->name);
-    return ROWMILL_OK;
-}
-
-static rowmill_status try_commit(rm_table *table, rm_change *change, const rm_snapshot *head,
-                                 rm_run *run, rm_outcome *outcome, rowmill_error *err)
-{
-    rm_record record = {
-        .position = rm_next_commit(table, head), .runs = &run, .run_count = run != NULL};
-    bool new_layout;
-
-    RM_TRY(reconcile(table, change, head, &new_layout, err));
-    rm_record_describe(&record, change->operation);
-    record.layout = new_layout ? change->layout : NULL;
-    if (new_layout && head)
-        record.layout->version = head->layout->version + 1;
-    record.position.next_row += change->numbered_rows;
-    if (run) {
-        record.writes = run->rows;
-        run->time = record.position.time;
-        run->commit = change->derived ? change->base->position.commit : record.position.commit;
-        run->backdated = run->commit + 1 < record.position.commit;
-    }
-    change->commit = record.position.commit;
-    return rm_publish(table, head, &record, false, outcome, err);
-}
-
-rowmill_status rm_commit(rm_table *table, rm_change *change, rowmill_error *err)
-{
-    rm_outcome outcome = RM_NOT_COMMITTED;
-    rm_run *run = NULL;
-    rowmill_status status =
-        change->writer ? rm_run_writer_finish(change->writer, &run, err) : ROWMILL_OK;
-
-    for (bool again = status == ROWMILL_OK; again;) {
-        rm_snapshot *head = NULL;
-        if ((status = rm_check_cancelled(table->runtime, err)) == ROWMILL_OK &&
-            (status = rm_table_find(table, &head, err)) == ROWMILL_OK)
-            status = try_commit(table, change, head, run, &outcome, err);
-        rm_snapshot_release(head);
-        again = status == ROWMILL_EXISTS;
-    }
-    rm_run_release(run);
-    rm_run_writer_close(change->writer, outcome);
-    change->writer = NULL;
     return status;
 }
 

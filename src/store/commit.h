@@ -14,22 +14,9 @@ rm_position rm_next_commit(const rm_table *table, const rm_snapshot *head);
 rowmill_status rm_publish(rm_table *table, const rm_snapshot *head, const rm_record *record,
                           bool whole, rm_outcome *outcome, rowmill_error *err);
 
-/* What a job wants to commit. */
-typedef struct rm_change {
-    const rm_snapshot *base; /* that it planned from; NULL if there was no table */
-    rm_layout *layout;       /* that it wrote under: the base's, or an edited copy */
-    rm_run_writer *writer;   /* with all parts ended, or NULL */
-    const char *operation;
-    uint64_t numbered_rows; /* keys that it took from the base's `next_row` */
-    bool alone;             /* it holds only if nothing at all has landed since the base */
-    bool derived;           /* it was computed from the base's cells */
-
-    uint64_t commit; /* set on success */
-} rm_change;
-
-/* Commits on top of whatever has landed since the base, and closes the writer in any case.
- * ROWMILL_CONFLICT: what has landed spoils the job's plan, and it should start again. */
-rowmill_status rm_commit(rm_table *table, rm_change *change, rowmill_error *err);
+/* Waits, for a second at most, until no other writer holds its turn, and takes it; close `turn`
+ * afterwards. Nothing depends on turns: they only spare writers from working in vain. */
+void rm_await_turn(const rm_table *table, rm_file *turn);
 
 /* Runs `attempt` until it ends in anything but a conflict, with the counters as they were. */
 typedef rowmill_status (*rm_attempt_fn)(void *context, rowmill_error *err);

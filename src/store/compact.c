@@ -16,7 +16,9 @@ typedef struct compaction {
     rm_snapshot *inputs;
     rm_request request;
     rm_ranges ranges;
+    const rm_retraction *retraction;
     rm_reader **readers;
+    rm_arena *scratch; /* for each worker */
     rm_run_writer *writer;
 } compaction;
 
@@ -29,12 +31,17 @@ static rowmill_status merge_range(void *context, size_t part, unsigned worker, r
     if (!*reader)
         RM_TRY(rm_reader_open(self->table, self->inputs, &self->request, NULL, reader, err));
     RM_TRY(rm_reader_seek(*reader, self->ranges.bounds[part], self->ranges.bounds[part + 1], err));
-    do {
+    for (bool open_start = false;; open_start = rm_reader_continues(*reader)) {
+        RM_TRY(rm_check_cancelled(self->table->runtime, err));
         RM_TRY(rm_reader_next(*reader, &writes, err));
-        if (writes.count)
-            RM_TRY(rm_run_writer_gather(self->writer, worker, &writes, err));
-    } while (writes.count);
-    return rm_run_writer_end_part(self->writer, worker, part, err);
+        if (writes.count == 0)
+            return rm_run_writer_end_part(self->writer, worker, part, err);
+        rm_arena_reset(&self->scratch[worker]);
+        if (self->retraction)
+            RM_TRY(rm_retract(self->retraction, self->inputs->layout, open_start,
+                              rm_reader_continues(*reader), &writes, &self->scratch[worker], err));
+        RM_TRY(rm_run_writer_gather(self->writer, worker, &writes, err));
+    }
 }
 
 static rowmill_status plan(compaction *self, const rm_snapshot *snapshot, size_t first,
@@ -68,6 +75,7 @@ static rowmill_status plan(compaction *self, const rm_snapshot *snapshot, size_t
     const size_t parts = rm_run_parts(runtime, rm_snapshot_writes(self->inputs));
     RM_TRY(rm_plan_ranges(self->table, self->inputs, rm_bytes("", 0), rm_bytes("", 0), parts, arena,
                           &self->ranges, err));
+    RM_NEW_ZERO(self->scratch, arena, runtime->threads);
     RM_NEW_ZERO(self->readers, arena, runtime->threads);
     return rm_run_writer_open(runtime->env, self->table->folder.text, layout, ids,
                               layout->column_count, self->ranges.count, runtime->threads,
@@ -75,9 +83,10 @@ static rowmill_status plan(compaction *self, const rm_snapshot *snapshot, size_t
 }
 
 rowmill_status rm_merge_runs(rm_table *table, const rm_snapshot *snapshot, size_t first,
-                             rm_run_writer **writer, rm_run **out, rowmill_error *err)
+                             const rm_retraction *retraction, rm_run_writer **writer, rm_run **out,
+                             rowmill_error *err)
 {
-    compaction self = {.table = table};
+    compaction self = {.table = table, .retraction = retraction};
     rm_arena arena = {0};
 
     *out = NULL;
@@ -89,8 +98,10 @@ rowmill_status rm_merge_runs(rm_table *table, const rm_snapshot *snapshot, size_
         status = rm_run_writer_finish(self.writer, out, err);
     if (*out)
         (*out)->backdated = self.request.keep_displaced;
-    for (unsigned w = 0; self.readers && w < table->runtime->threads; w++)
+    for (unsigned w = 0; self.readers && w < table->runtime->threads; w++) {
         rm_reader_close(self.readers[w]);
+        rm_arena_free(&self.scratch[w]);
+    }
     *writer = self.writer;
     rm_arena_free(&arena);
     return status;
@@ -149,8 +160,10 @@ static rowmill_status compact_from(rm_table *table, const rm_snapshot *base, siz
     rm_outcome outcome = RM_NOT_COMMITTED;
     rm_run_writer *writer;
     rm_run *merged;
-    rowmill_status status = rm_merge_runs(table, base, first, &writer, &merged, err);
+    rowmill_status status = rm_merge_runs(table, base, first, NULL, &writer, &merged, err);
 
+    rm_file turn;
+    rm_await_turn(table, &turn);
     for (bool again = status == ROWMILL_OK; again;) {
         rm_snapshot *head;
         if ((status = rm_table_find(table, &head, err)) == ROWMILL_OK)
@@ -158,35 +171,36 @@ static rowmill_status compact_from(rm_table *table, const rm_snapshot *base, siz
         rm_snapshot_release(head);
         again = status == ROWMILL_EXISTS;
     }
+    rm_file_close(&turn);
     rm_run_release(merged);
     rm_run_writer_close(writer, outcome);
     return status;
 }
 
 /* Keeps other processes from merging the same runs at the same time, which would only be waste. */
-static rowmill_status take_turn(const rm_table *table, rm_lock_mode mode, rm_file *turn,
-                                rowmill_error *err)
+static rowmill_status claim_upkeep(const rm_table *table, rm_lock_mode mode, rm_file *claim,
+                                   rowmill_error *err)
 {
     RM_TRY(rm_file_open(table->runtime->env, rm_path_of("%s/upkeep", table->folder.text).text,
-                        RM_OPEN_OVERWRITE, turn, err));
-    return rm_file_lock(turn, mode, err);
+                        RM_OPEN_OVERWRITE, claim, err));
+    return rm_file_lock(claim, mode, err);
 }
 
 static rowmill_status compact_all(void *context, rowmill_error *err)
 {
     rm_table *table = context;
     rm_snapshot *base;
-    rm_file turn = {0};
+    rm_file claim = {0};
 
     RM_TRY(rm_table_snapshot(table, &base, err));
     rm_snapshot_release(base);
-    rowmill_status status = take_turn(table, RM_LOCK_SHARED, &turn, err);
+    rowmill_status status = claim_upkeep(table, RM_LOCK_SHARED, &claim, err);
     if (status == ROWMILL_OK && (status = rm_table_snapshot(table, &base, err)) == ROWMILL_OK) {
         if (base->run_count)
             status = compact_from(table, base, 0, err);
         rm_snapshot_release(base);
     }
-    rm_file_close(&turn);
+    rm_file_close(&claim);
     return status;
 }
 
@@ -217,15 +231,15 @@ static size_t first_due(const rm_snapshot *snapshot)
 static rowmill_status compact_if_due(rm_table *table, rowmill_error *err)
 {
     rm_snapshot *base = NULL;
-    rm_file turn = {0};
-    rowmill_status status = take_turn(table, RM_LOCK_EXCLUSIVE, &turn, err);
+    rm_file claim = {0};
+    rowmill_status status = claim_upkeep(table, RM_LOCK_EXCLUSIVE, &claim, err);
 
     if (status == ROWMILL_OK)
         status = rm_table_find(table, &base, err);
     if (status == ROWMILL_OK && base && first_due(base) < base->run_count)
         status = compact_from(table, base, first_due(base), err);
     rm_snapshot_release(base);
-    rm_file_close(&turn);
+    rm_file_close(&claim);
     return status == ROWMILL_CONFLICT ? ROWMILL_OK : status;
 }
 

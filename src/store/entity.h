@@ -17,6 +17,10 @@ rowmill_status rm_entity_encode(const rm_layout *layout, const rm_value *compone
 /* The same from plain texts, which are read as their components' types. */
 rowmill_status rm_entity_from_texts(const rm_layout *layout, const char *const *texts, size_t count,
                                     rm_arena *arena, rowmill_bytes *key, rowmill_error *err);
+/* From the first of a command's words: one for each component, or one list in Kiji's spelling. */
+rowmill_status rm_entity_from_words(const rm_layout *layout, const char *const *words, size_t count,
+                                    rm_arena *arena, rowmill_bytes *key, size_t *taken,
+                                    rowmill_error *err);
 /* From any of Kiji's spellings: `['eu', 7, null]`, `'bob'`, `hex:00ff`, `hbase=hex:...` and so on.
  * For a key of one component, bare text does too. */
 rowmill_status rm_entity_parse(const rm_layout *layout, const char *text, rm_arena *arena,

@@ -224,3 +224,21 @@ rowmill_status rm_put_entity(rm_buffer *out, const rm_layout *layout, rowmill_by
     rm_put_byte(out, ']');
     return rm_buffer_check(out, err);
 }
+
+rowmill_status rm_entity_from_words(const rm_layout *layout, const char *const *words, size_t count,
+                                    rm_arena *arena, rowmill_bytes *key, size_t *taken,
+                                    rowmill_error *err)
+{
+    const size_t parts = layout->key.count;
+    const bool listed = parts > 1 && words[0][0] == '[';
+
+    *taken = listed ? 1 : RM_MIN(parts, count);
+    if (listed)
+        return rm_entity_parse(layout, words[0], arena, key, err);
+    if (*taken < parts && !layout->key.parts[*taken].nullable)
+        return rm_fail(err, ROWMILL_INVALID,
+                       "the key has %zu components, and \"%s\" is missing; give each as an "
+                       "argument of its own",
+                       parts, layout->key.parts[*taken].name);
+    return rm_entity_from_texts(layout, words, *taken, arena, key, err);
+}

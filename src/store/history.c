@@ -153,7 +153,10 @@ static rowmill_status try_rollback(rm_table *table, const rm_snapshot *target,
 {
     rm_record record = {.position = rm_next_commit(table, head),
                         .runs = (rm_run **)target->runs,
-                        .run_count = target->run_count};
+                        .run_count = target->run_count,
+                        .has_notes = true,
+                        .notes = target->notes,
+                        .note_count = target->note_count};
     rm_outcome outcome;
 
     if (head->position.table_id != target->position.table_id)
@@ -166,6 +169,8 @@ static rowmill_status try_rollback(rm_table *table, const rm_snapshot *target,
     /* A job that is still running may write under the ids that were given out since. */
     record.layout->next_id = RM_MAX(record.layout->next_id, head->layout->next_id);
     record.layout->history_ms = head->layout->history_ms;
+    record.layout->version = head->layout->version;
+    record.layout->version += !rm_layout_equal(record.layout, head->layout);
     const rowmill_status status = rm_publish(table, head, &record, true, &outcome, err);
     rm_layout_release(record.layout);
     return status;

@@ -28,6 +28,28 @@ rowmill_status rm_create_in_folder(rm_env *env, const char *path, rm_file *file,
     return rm_file_open(env, path, RM_OPEN_CREATE, file, err);
 }
 
+rm_path rm_clean_up_path(const char *folder)
+{
+    return rm_path_of("%s/clean-up", folder);
+}
+
+static void put_runs(rm_buffer *out, rm_run *const *runs, size_t count)
+{
+    rm_put_varint(out, count);
+    for (size_t i = 0; i < count; i++)
+        rm_put_run(out, runs[i]);
+}
+
+static rowmill_status get_runs(rm_parser *in, rm_run ***runs, size_t *count, rowmill_error *err)
+{
+    const size_t listed = rm_get_count(in);
+
+    RM_NEED(*runs = calloc(listed + 1, sizeof(rm_run *)));
+    for (; *count < listed; ++*count)
+        RM_TRY(rm_get_run(in, &(*runs)[*count], err));
+    return ROWMILL_OK;
+}
+
 void rm_put_record(rm_buffer *out, const rm_record *record)
 {
     const rm_position *position = &record->position;
@@ -46,9 +68,10 @@ void rm_put_record(rm_buffer *out, const rm_record *record)
     rm_put_byte(out, record->layout != NULL);
     if (record->layout)
         rm_put_layout(out, record->layout);
-    rm_put_varint(out, record->run_count);
-    for (size_t i = 0; i < record->run_count; i++)
-        rm_put_run(out, record->runs[i]);
+    put_runs(out, record->runs, record->run_count);
+    rm_put_byte(out, record->has_notes);
+    if (record->has_notes)
+        put_runs(out, record->notes, record->note_count);
     rm_put_u64(out, rm_checksum(rm_buffer_bytes(out)));
 }
 
@@ -75,12 +98,11 @@ static rowmill_status parse_record(rowmill_bytes bytes, uint64_t sequence, rm_re
     record->writes = rm_get_varint(&in);
     if (rm_get_byte(&in))
         RM_TRY(rm_get_layout(&in, &record->layout, err));
-    const size_t runs = rm_get_count(&in);
-    RM_NEED(record->runs = calloc(runs + 1, sizeof(rm_run *)));
-    for (; record->run_count < runs; record->run_count++)
-        RM_TRY(rm_get_run(&in, &record->runs[record->run_count], err));
+    RM_TRY(get_runs(&in, &record->runs, &record->run_count, err));
+    if ((record->has_notes = rm_get_byte(&in)))
+        RM_TRY(get_runs(&in, &record->notes, &record->note_count, err));
     if (in.failed || in.at != in.end || position->sequence != sequence || !position->checkpoint ||
-        (position->checkpoint == sequence && !record->layout))
+        (position->checkpoint == sequence && !(record->layout && record->has_notes)))
         return rm_malformed(err);
     return ROWMILL_OK;
 }
@@ -108,7 +130,10 @@ void rm_record_free(rm_record *record)
     rm_layout_release(record->layout);
     for (size_t i = 0; i < record->run_count; i++)
         rm_run_release(record->runs[i]);
+    for (size_t i = 0; i < record->note_count; i++)
+        rm_run_release(record->notes[i]);
     free(record->runs);
+    free(record->notes);
     *record = (rm_record){0};
 }
 

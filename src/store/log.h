@@ -29,10 +29,15 @@ typedef struct rm_record {
     rm_layout *layout; /* in a checkpoint, and where it changed */
     rm_run **runs;     /* oldest first; from malloc */
     size_t run_count;
+    bool has_notes; /* always in a checkpoint; else the pages of notes are as they were */
+    rm_run **notes; /* all pages, each a run of one segment; from malloc */
+    size_t note_count;
 } rm_record;
 
 rm_path rm_record_path(const char *folder, uint64_t sequence);
 rm_path rm_lock_path(const char *folder, uint64_t writer);
+/* The file whose lock a clean-up holds. */
+rm_path rm_clean_up_path(const char *folder);
 /* Creates a new file, and its folder if that is missing. */
 rowmill_status rm_create_in_folder(rm_env *env, const char *path, rm_file *file,
                                    rowmill_error *err);

@@ -194,7 +194,7 @@ static rowmill_status find_steps(merging *self, rowmill_error *err)
         before = key;
     }
     if (!reader->tracking)
-        steps[0] = RM_NEW_ENTITY;
+        steps[0] = reader->is_one_cell ? RM_NEW_KEY : RM_NEW_ENTITY;
     return ROWMILL_OK;
 }
 

@@ -73,6 +73,7 @@ static rowmill_status set_key(rm_buffer *buffer, rowmill_bytes key, int suffix, 
 static void restart(rm_reader *reader)
 {
     reader->must_position = true;
+    reader->is_one_cell = reader->must_jump = false;
     reader->continues = reader->tracking = false;
     reader->carried.count = reader->second.count = 0;
 }
@@ -89,7 +90,22 @@ rowmill_status rm_reader_seek_entity(rm_reader *reader, rowmill_bytes entity, ro
 {
     restart(reader);
     RM_TRY(set_key(&reader->start, entity, -1, err));
-    return set_key(&reader->limit, entity, 1, err);
+    reader->is_one_cell = reader->must_jump = reader->request->shape == RM_WRITES &&
+                                              reader->width == RM_FIRST_CELL + 1 &&
+                                              reader->tracks[RM_FIRST_CELL].qualifier.data;
+    if (reader->is_one_cell)
+        reader->tracks[RM_FIRST_CELL].family_deletes.size = 0;
+    return set_key(&reader->limit, entity, !reader->is_one_cell, err);
+}
+
+static rowmill_status jump_to_cell(rm_reader *reader, rowmill_error *err)
+{
+    reader->must_jump = false;
+    reader->must_position = true;
+    rm_put_byte(&reader->start, 0);
+    rm_put_bytes(&reader->start, reader->tracks[RM_FIRST_CELL].qualifier);
+    RM_TRY(rm_buffer_check(&reader->start, err));
+    return set_key(&reader->limit, rm_buffer_bytes(&reader->start), 0, err);
 }
 
 rowmill_status rm_reader_skip_entity(rm_reader *reader, rowmill_bytes entity, rowmill_error *err)
@@ -250,8 +266,8 @@ static rowmill_status step(rm_reader *reader, rm_batch *out, bool *ended, rowmil
     for (size_t i = 0; last && i < reader->cursor_count; i++)
         if (&reader->cursors[i] != reader->aligned)
             reader->cursors[i].block = NULL;
-    *ended = !cut.data;
-    return ROWMILL_OK;
+    *ended = !cut.data && !reader->must_jump;
+    return !cut.data && reader->must_jump ? jump_to_cell(reader, err) : ROWMILL_OK;
 }
 
 rowmill_status rm_reader_next(rm_reader *reader, rm_batch *out, rowmill_error *err)

@@ -30,6 +30,9 @@ struct rm_reader {
     rm_run_cursor *cursors;
     size_t cursor_count;
     rm_buffer start, limit, cut;
+    /* A read of one map cell takes the entity's own key, which holds its deletes, and then jumps.
+     */
+    bool is_one_cell, must_jump;
     bool must_position; /* the cursors have yet to move to `start` */
 
     rm_arena step; /* holds the latest batch */

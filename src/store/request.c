@@ -1,6 +1,7 @@
 #include "store/request.h"
 
 #include "base/names.h"
+#include "store/schemas.h"
 
 size_t rm_entity_length(const rm_layout *layout, rowmill_bytes key)
 {
@@ -172,5 +173,16 @@ rowmill_status rm_select(const rm_layout *layout, const char *name, rm_arena *ar
             is_enabled(layout, &layout->columns[i]))
             RM_TRY(add_once((rm_selection){.column = &layout->columns[i]}, earlier, arena,
                             selections, count, err));
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_decoded_type(const rm_layout *layout, const rm_column *column, rm_type *type,
+                               rowmill_error *err)
+{
+    rm_cell_decoder *decoder;
+
+    RM_TRY(rm_cell_decoder_open(layout, column, NULL, RM_AS_JSON, &decoder, err));
+    *type = rm_cell_decoder_type(decoder, column);
+    rm_cell_decoder_close(decoder);
     return ROWMILL_OK;
 }

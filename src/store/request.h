@@ -12,6 +12,7 @@ typedef struct rm_selection {
     rowmill_bytes qualifier; /* of a map family's cells; `data` is NULL for all of them */
     uint32_t max_versions;   /* 0 for 1 */
     rm_aspect aspect;
+    const struct rm_schema *reader; /* for store/rows.h; NULL for the default one */
 } rm_selection;
 
 typedef enum rm_shape {
@@ -53,6 +54,10 @@ static inline bool rm_selects_family(const rm_selection *selection)
 {
     return rm_column_is_map(selection->column) && !selection->qualifier.data;
 }
+
+/* The type in which the column's default reader gives its cells. */
+rowmill_status rm_decoded_type(const rm_layout *layout, const rm_column *column, rm_type *type,
+                               rowmill_error *err);
 
 /* How many bytes of a stored key belong to the entity. */
 size_t rm_entity_length(const rm_layout *layout, rowmill_bytes key);

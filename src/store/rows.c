@@ -23,25 +23,30 @@ struct rm_rows_reader {
     uint32_t place;
     rm_request column_request;
     rm_reader *column_reader; /* for a large entity */
+    rm_cell_decoder *decoders[];
 };
 
 rowmill_status rm_rows_open(const rm_table *table, const rm_snapshot *snapshot,
-                            const rm_request *request, rm_chunk_cache *cache, rm_rows_reader **out,
-                            rowmill_error *err)
+                            const rm_request *request, rm_structure structure,
+                            rm_chunk_cache *cache, rm_rows_reader **out, rowmill_error *err)
 {
     rm_rows_reader *rows;
 
-    RM_NEED(*out = rows = calloc(1, sizeof *rows));
+    RM_NEED(*out = rows = calloc(1, sizeof *rows + request->count * sizeof(rm_cell_decoder *)));
     *rows = (rm_rows_reader){.table = table,
                              .snapshot = snapshot,
                              .request = *request,
                              .has_maps = rm_layout_has_maps(snapshot->layout)};
     rows->request.shape = RM_WRITES;
     rows->request.with_keys = rows->request.with_times = true;
-    const rowmill_status status =
+    rowmill_status status =
         rm_reader_open(table, snapshot, &rows->request, cache, &rows->reader, err);
+    for (uint32_t s = 0; status == ROWMILL_OK && s < request->count; s++)
+        status =
+            rm_cell_decoder_open(snapshot->layout, request->selections[s].column,
+                                 request->selections[s].reader, structure, &rows->decoders[s], err);
     if (status != ROWMILL_OK) {
-        free(rows);
+        rm_rows_close(rows);
         *out = NULL;
     }
     return status;
@@ -53,6 +58,8 @@ void rm_rows_close(rm_rows_reader *rows)
         return;
     rm_reader_close(rows->reader);
     rm_reader_close(rows->column_reader);
+    for (uint32_t s = 0; s < rows->request.count; s++)
+        rm_cell_decoder_close(rows->decoders[s]);
     free(rows);
 }
 
@@ -146,6 +153,7 @@ rowmill_status rm_rows_column(rm_rows_reader *rows, uint32_t selection, rowmill_
     if (!rows->is_large)
         return ROWMILL_OK;
     rm_reader_close(rows->column_reader);
+    rows->column_reader = NULL;
     rows->column_request = rows->request;
     rows->column_request.rows = RM_ROWS_WITH_CELLS;
     rows->column_request.selections += selection;
@@ -178,5 +186,7 @@ rowmill_status rm_rows_cell(rm_rows_reader *rows, rm_cell *cell, bool *found, ro
     const rowmill_bytes key = rm_vector_text(&columns[RM_KEYS], row);
     *cell = (rm_cell){rm_bytes_from(key, RM_MIN(rows->entity.size + 1, key.size)),
                       columns[RM_TIMES].integers[row], rm_vector_value(&columns[rows->place], row)};
-    return ROWMILL_OK;
+    return rows->decoders[rows->selection]
+               ? rm_decode_cell(rows->decoders[rows->selection], &cell->value, err)
+               : ROWMILL_OK;
 }

@@ -4,6 +4,7 @@
 #define RM_STORE_ROWS_H
 
 #include "store/reader.h"
+#include "store/schemas.h"
 
 /* Its texts are valid until the next call. */
 typedef struct rm_cell {
@@ -15,10 +16,10 @@ typedef struct rm_cell {
 typedef struct rm_rows_reader rm_rows_reader;
 
 /* As rm_reader_open. The request's shape is taken to be RM_WRITES. A null is a cell only where more
- * than one version was asked for. */
+ * than one version was asked for. Values come as their selections' readers give them. */
 rowmill_status rm_rows_open(const rm_table *table, const rm_snapshot *snapshot,
-                            const rm_request *request, rm_chunk_cache *cache, rm_rows_reader **out,
-                            rowmill_error *err);
+                            const rm_request *request, rm_structure structure,
+                            rm_chunk_cache *cache, rm_rows_reader **out, rowmill_error *err);
 rowmill_status rm_rows_seek(rm_rows_reader *rows, rowmill_bytes start, rowmill_bytes limit,
                             rowmill_error *err);
 rowmill_status rm_rows_seek_entity(rm_rows_reader *rows, rowmill_bytes entity, rowmill_error *err);

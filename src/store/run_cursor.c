@@ -196,3 +196,18 @@ void rm_cursor_free(rm_run_cursor *cursor)
     rm_file_close(&cursor->file.file);
     rm_arena_free(&cursor->arena);
 }
+
+rowmill_status rm_cursor_enter_segment(rm_run_cursor *cursor, uint32_t segment, rowmill_error *err)
+{
+    return enter_segment(cursor, segment, rm_bytes("", 0), err);
+}
+
+rowmill_status rm_cursor_stored_column(rm_run_cursor *cursor, const rm_chunk *chunk,
+                                       rm_arena *arena, rm_vector *out, rowmill_error *err)
+{
+    const uint32_t rows = cursor->block->rows;
+    rowmill_bytes body;
+
+    RM_TRY(load(cursor, chunk, &body, err));
+    return blame(cursor, rm_chunk_decode(body, rows, 0, rows, false, arena, out, err), err);
+}

@@ -28,6 +28,7 @@ typedef struct rm_run_cursor {
 rowmill_status rm_cursor_find_block(rm_run_cursor *cursor, rowmill_bytes key, rowmill_bytes limit,
                                     rowmill_error *err);
 rowmill_status rm_cursor_next_block(rm_run_cursor *cursor, rowmill_bytes limit, rowmill_error *err);
+rowmill_status rm_cursor_enter_segment(rm_run_cursor *cursor, uint32_t segment, rowmill_error *err);
 /* The first key after the current block; false if there is none. */
 bool rm_cursor_following_key(const rm_run_cursor *cursor, rowmill_bytes *key);
 /* For each of `count` rising, padded keys, the first row of the block whose key is not less. */
@@ -43,6 +44,9 @@ rowmill_status rm_cursor_keys(rm_run_cursor *cursor, uint32_t first, uint32_t co
 rowmill_status rm_cursor_column(rm_run_cursor *cursor, uint32_t id, rm_type type, uint32_t first,
                                 uint32_t count, rm_arena *arena, rm_vector *out,
                                 rowmill_error *err);
+/* A whole chunk but the keys, in the type that it was stored in. */
+rowmill_status rm_cursor_stored_column(rm_run_cursor *cursor, const rm_chunk *chunk,
+                                       rm_arena *arena, rm_vector *out, rowmill_error *err);
 /* The block's keys as they are stored. Not for a cursor with a cache. */
 rowmill_status rm_cursor_stored_keys(rm_run_cursor *cursor, rowmill_bytes *stored,
                                      rowmill_error *err);

@@ -8,6 +8,8 @@
 
 /* A run of one segment no larger than this travels in the log, and needs no file of its own. */
 #define LARGEST_INLINE (128 * RM_KIB)
+/* Pages of notes are copied into every checkpoint, so only small ones travel there. */
+#define LARGEST_INLINE_PAGE 512
 #define LARGEST_SEGMENT (256 * RM_MIB)
 #define WRITE_SIZE (256 * RM_KIB)
 /* Finished files wait here, while the disk catches up, before they are synced. */
@@ -254,6 +256,73 @@ rowmill_status rm_run_writer_end_part(rm_run_writer *writer, unsigned worker, si
     writer->parts[part] = state->part;
     state->part = NULL;
     return ROWMILL_OK;
+}
+
+static rowmill_status copy_segment(rm_run_writer *self, rm_segment_file *from, rm_segment *segment,
+                                   rowmill_error *err)
+{
+    worker_state *worker = self->workers;
+    rm_buffer *out = &worker->encoder.out;
+
+    rm_file_close(&from->file);
+    RM_TRY(rm_file_open(self->env,
+                        rm_segment_path(from->folder, segment->writer, segment->number).text,
+                        RM_OPEN_READ, &from->file, err));
+    for (uint64_t at = 0; at < segment->size; at += WRITE_SIZE) {
+        const size_t size = RM_MIN(segment->size - at, WRITE_SIZE);
+        RM_NEED(rm_buffer_room(out, size));
+        RM_TRY(rm_file_read(&from->file, at, out->data, out->size = size, err));
+        RM_TRY(write_out(self, worker, err));
+    }
+    segment->writer = self->id;
+    segment->number = worker->number;
+    return retire(self, &worker->file, err);
+}
+
+rowmill_status rm_run_writer_adopt(rm_run_writer *writer, const char *folder, const rm_run *run,
+                                   rowmill_error *err)
+{
+    rm_segment_file from = {.folder = folder};
+    rowmill_status status = rm_run_new(writer->parts, err);
+
+    for (uint32_t s = 0; status == ROWMILL_OK && s < run->segment_count; s++) {
+        rm_segment segment = run->segments[s];
+        if (segment.contents.size ||
+            (status = copy_segment(writer, &from, &segment, err)) == ROWMILL_OK)
+            status = rm_run_add(writer->parts[0], &segment, err);
+    }
+    rm_file_close(&from.file);
+    return status;
+}
+
+rowmill_status rm_run_writer_page(rm_run_writer *writer, rowmill_bytes page, rm_run **out,
+                                  rowmill_error *err)
+{
+    worker_state *worker = writer->workers;
+    rm_buffer *bytes = &worker->encoder.out;
+    rm_segment segment = {.size = RM_HEADER_SIZE + page.size,
+                          .footer_size = (uint32_t)page.size,
+                          .footer_checksum = rm_checksum(page)};
+
+    *out = NULL;
+    if (page.size > INT32_MAX)
+        return rm_fail(err, ROWMILL_UNSUPPORTED,
+                       "the table's list of imported files is larger than 2 GiB");
+    rm_put_header(bytes, RM_SEGMENT_MAGIC);
+    rm_put_bytes(bytes, page);
+    RM_TRY(rm_buffer_check(bytes, err));
+    if (page.size <= LARGEST_INLINE_PAGE) {
+        segment.contents = rm_buffer_bytes(bytes);
+        bytes->size = 0;
+    } else {
+        RM_TRY(write_out(writer, worker, err));
+        segment.writer = writer->id;
+        segment.number = worker->number;
+        RM_TRY(retire(writer, &worker->file, err));
+    }
+    RM_TRY(rm_run_new(out, err));
+    (*out)->id = rm_random_id();
+    return rm_run_add(*out, &segment, err);
 }
 
 rowmill_status rm_run_writer_finish(rm_run_writer *writer, rm_run **out, rowmill_error *err)

@@ -47,6 +47,13 @@ rowmill_status rm_run_writer_gather(rm_run_writer *writer, unsigned worker, cons
 rowmill_status rm_run_writer_end_part(rm_run_writer *writer, unsigned worker, size_t part,
                                       rowmill_error *err);
 
+/* Makes the segments of a run in another folder the writer's one part. */
+rowmill_status rm_run_writer_adopt(rm_run_writer *writer, const char *folder, const rm_run *run,
+                                   rowmill_error *err);
+/* Writes a page of notes, apart from the run. The caller releases *out. */
+rowmill_status rm_run_writer_page(rm_run_writer *writer, rowmill_bytes page, rm_run **out,
+                                  rowmill_error *err);
+
 /* Makes the files durable. *out is NULL if nothing was written; else the caller releases it. */
 rowmill_status rm_run_writer_finish(rm_run_writer *writer, rm_run **out, rowmill_error *err);
 

@@ -233,15 +233,13 @@ static rowmill_status parse_footer(rowmill_bytes bytes, rm_run *run, uint64_t da
     return in.failed || !footer->block_count || offset != data_end ? rm_malformed(err) : ROWMILL_OK;
 }
 
-static rowmill_status read_footer(rm_segment_file *file, rm_run *run, rm_segment *segment,
-                                  rowmill_error *err)
+rowmill_status rm_segment_page(rm_segment_file *file, const rm_segment *segment, rm_arena *arena,
+                               rowmill_bytes *page, rowmill_error *err)
 {
     const rm_chunk place = {.offset = segment->size - segment->footer_size,
                             .size = segment->footer_size,
                             .checksum = segment->footer_checksum};
     char header[RM_HEADER_SIZE];
-    rowmill_bytes bytes;
-    rm_footer *footer;
 
     if (!segment->contents.size) {
         RM_TRY(open_segment(file, segment, err));
@@ -249,10 +247,20 @@ static rowmill_status read_footer(rm_segment_file *file, rm_run *run, rm_segment
         RM_TRY(rm_check_header(rm_bytes(header, sizeof header), RM_SEGMENT_MAGIC, file->file.path,
                                err));
     }
-    RM_TRY(rm_segment_chunk(file, segment, &place, &run->arena, &bytes, err));
+    return rm_segment_chunk(file, segment, &place, arena, page, err);
+}
+
+static rowmill_status read_footer(rm_segment_file *file, rm_run *run, rm_segment *segment,
+                                  rowmill_error *err)
+{
+    rowmill_bytes bytes;
+    rm_footer *footer;
+
+    RM_TRY(rm_segment_page(file, segment, &run->arena, &bytes, err));
     RM_NEW(footer, &run->arena, 1);
-    RM_TRY(
-        rm_segment_blame(file, segment, parse_footer(bytes, run, place.offset, footer, err), err));
+    RM_TRY(rm_segment_blame(
+        file, segment, parse_footer(bytes, run, segment->size - segment->footer_size, footer, err),
+        err));
     segment->footer = footer;
     return ROWMILL_OK;
 }

@@ -32,6 +32,8 @@ typedef enum rm_write_kind {
 #define RM_COMMIT_SHIFT 24
 /* Sources from here up are producers. */
 #define RM_PRODUCER_SOURCE ((uint32_t)1 << 21)
+/* But for the last two, with which the next commit amends a cell's past. */
+#define RM_AMENDING_SOURCE (2 * RM_PRODUCER_SOURCE - 2)
 
 static inline int64_t rm_stamp(uint64_t commit, uint32_t source, rm_write_kind kind)
 {
@@ -46,6 +48,12 @@ static inline rm_write_kind rm_stamp_kind(int64_t stamp)
 static inline uint32_t rm_stamp_source(int64_t stamp)
 {
     return (uint32_t)((uint64_t)stamp & rm_low_bits(RM_COMMIT_SHIFT)) >> 2;
+}
+
+static inline bool rm_stamp_is_derived(int64_t stamp)
+{
+    return rm_stamp_source(stamp) >= RM_PRODUCER_SOURCE &&
+           rm_stamp_source(stamp) < RM_AMENDING_SOURCE;
 }
 
 typedef struct rm_chunk {
@@ -127,6 +135,9 @@ rowmill_status rm_segment_footer(rm_segment_file *file, rm_run *run, rm_segment 
 rowmill_status rm_segment_chunk(rm_segment_file *file, const rm_segment *segment,
                                 const rm_chunk *chunk, rm_arena *arena, rowmill_bytes *stored,
                                 rowmill_error *err);
+/* All that a segment holds which is a page of notes: it has a footer and no blocks. */
+rowmill_status rm_segment_page(rm_segment_file *file, const rm_segment *segment, rm_arena *arena,
+                               rowmill_bytes *page, rowmill_error *err);
 /* Puts the file's name before the message of a ROWMILL_CORRUPT that a decoder returned. */
 rowmill_status rm_segment_blame(const rm_segment_file *file, const rm_segment *segment,
                                 rowmill_status status, rowmill_error *err);

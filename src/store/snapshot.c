@@ -24,7 +24,7 @@ void rm_snapshot_release(rm_snapshot *snapshot)
 {
     if (!snapshot || --snapshot->references)
         return;
-    for (size_t i = 0; i < snapshot->run_count; i++)
+    for (size_t i = 0; i < snapshot->run_count + snapshot->note_count; i++)
         rm_run_release(snapshot->runs[i]);
     rm_layout_release(snapshot->layout);
     release_lease(snapshot->lease);
@@ -61,9 +61,12 @@ static rowmill_status apply(const rm_table *table, const rm_snapshot *before,
 {
     const bool adds = before && record->position.checkpoint != record->position.sequence;
     const size_t kept = adds ? before->run_count : 0;
+    const bool same_notes = before && !record->has_notes;
+    const size_t pages = same_notes ? before->note_count : record->note_count;
     rm_snapshot *after;
 
-    RM_NEED(after = calloc(1, sizeof *after + (kept + record->run_count) * sizeof(rm_run *)));
+    RM_NEED(after =
+                calloc(1, sizeof *after + (kept + record->run_count + pages) * sizeof(rm_run *)));
     after->references = 1;
     after->position = record->position;
     after->earlier_time = before ? before->position.time : 0;
@@ -74,6 +77,10 @@ static rowmill_status apply(const rm_table *table, const rm_snapshot *before,
         after->runs[after->run_count++] = rm_run_hold(before->runs[i]);
     for (size_t i = 0; i < record->run_count; i++)
         after->runs[after->run_count++] = rm_run_hold(known_run(before, record->runs[i]));
+    after->notes = after->runs + after->run_count;
+    for (size_t i = 0; i < pages; i++)
+        after->notes[after->note_count++] =
+            rm_run_hold(same_notes ? before->notes[i] : record->notes[i]);
     rowmill_status status = ROWMILL_OK;
     if (adds) {
         after->lease = before->lease;

@@ -18,6 +18,10 @@ typedef struct rm_table_name {
  * optional `/columns`. */
 rowmill_status rm_table_name_parse(const char *text, rm_table_name *out, rowmill_error *err);
 
+/* The names in `columns`, which commas separate. */
+rowmill_status rm_table_name_columns(const rm_table_name *name, rm_arena *arena,
+                                     const char ***columns, size_t *count, rowmill_error *err);
+
 /* A shared lock on a checkpoint, which keeps clean-up from it and from all that follows. */
 typedef struct rm_lease {
     atomic_uint references;
@@ -32,7 +36,8 @@ typedef struct rm_snapshot {
     int64_t earlier_time; /* of the commit before, or 0 if that was not read */
     rm_layout *layout;
     rm_lease *lease;
-    size_t run_count;
+    rm_run **notes; /* the pages of store/notes.h; they lie after the runs */
+    size_t note_count, run_count;
     rm_run *runs[]; /* oldest first */
 } rm_snapshot;
 
@@ -56,6 +61,8 @@ typedef struct rm_table {
     rm_snapshot *latest; /* seen so far */
 } rm_table;
 
+/* For a table that lives in a folder of its own choosing. It cannot fail. */
+void rm_table_open_at(rm_runtime *runtime, const char *folder, rm_table *table);
 /* It touches no file. Close the table even after a failure. */
 rowmill_status rm_table_open(rm_runtime *runtime, const char *name, rm_table *table,
                              rowmill_error *err);

@@ -3,11 +3,13 @@
 #define RM_STORE_UPKEEP_H
 
 #include "store/commit.h"
+#include "store/retraction.h"
 
 /* Merges the snapshot's runs from `first` on into one, which the caller releases; NULL if nothing
- * is left. Close *writer after publishing it. */
+ * is left. Close *writer after publishing it. `retraction` may be NULL. */
 rowmill_status rm_merge_runs(rm_table *table, const rm_snapshot *snapshot, size_t first,
-                             rm_run_writer **writer, rm_run **out, rowmill_error *err);
+                             const rm_retraction *retraction, rm_run_writer **writer, rm_run **out,
+                             rowmill_error *err);
 /* Merges all runs, applying deletes, expiry and version limits. */
 rowmill_status rm_compact(rm_table *table, rowmill_error *err);
 /* Drops the records that are older than the history period, and the files that only they or dead

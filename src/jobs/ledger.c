@@ -1,0 +1,172 @@
+#include "jobs/ledger.h"
+
+#include "base/hash.h"
+
+typedef struct rm_ledger_index index_table;
+
+static rowmill_status make_index(index_table *index, size_t count, rm_arena *arena,
+                                 rowmill_error *err)
+{
+    index->mask = ((size_t)2 << rm_bit_width(count)) - 1;
+    RM_NEW(index->keys, arena, index->mask + 1);
+    RM_NEW(index->values, arena, index->mask + 1);
+    memset(index->values, 0xff, (index->mask + 1) * sizeof *index->values);
+    return ROWMILL_OK;
+}
+
+/* The keys are hashes already. */
+static ptrdiff_t *slot_of(const index_table *index, uint64_t key)
+{
+    size_t at = key & index->mask;
+
+    while (index->values[at] >= 0 && index->keys[at] != key)
+        at = (at + 1) & index->mask;
+    index->keys[at] = key;
+    return &index->values[at];
+}
+
+static ptrdiff_t exchange(const index_table *index, uint64_t key, ptrdiff_t value)
+{
+    ptrdiff_t *slot = slot_of(index, key);
+    const ptrdiff_t before = *slot;
+
+    *slot = value;
+    return before;
+}
+
+void rm_ledger_add(rm_ledger *ledger, rm_ledger_entry entry)
+{
+    const ptrdiff_t at = (ptrdiff_t)ledger->count++;
+
+    entry.same_anchor = exchange(&ledger->anchors, entry.anchor, at);
+    entry.same_path = exchange(&ledger->paths, rm_checksum(rm_text(entry.path)), at);
+    entry.in_chain = exchange(&ledger->chains, entry.chain, at);
+    entry.first = entry.in_chain < 0 ? at : ledger->entries[entry.in_chain].first;
+    ledger->entries[at] = entry;
+    ledger->entries[entry.first].last = at;
+}
+
+ptrdiff_t rm_ledger_by_anchor(const rm_ledger *ledger, uint64_t anchor)
+{
+    return *slot_of(&ledger->anchors, anchor);
+}
+
+ptrdiff_t rm_ledger_by_path(const rm_ledger *ledger, const char *path)
+{
+    return *slot_of(&ledger->paths, rm_checksum(rm_text(path)));
+}
+
+rowmill_status rm_ledger_entry_of(const rm_stored_note *note, rm_arena *arena, rm_ledger_entry *out,
+                                  rowmill_error *err)
+{
+    rm_parser in = rm_parser_of(note->value);
+
+    *out = (rm_ledger_entry){.id = note->id, .commit = note->commit, .chain = rm_get_u64(&in)};
+    out->mapping = rm_get_u64(&in);
+    out->anchor = rm_get_u64(&in);
+    out->length = rm_get_varint(&in);
+    out->digest.hash = rm_get_u64(&in);
+    out->source = (uint32_t)rm_get_bounded(&in, RM_PRODUCER_SOURCE);
+    out->info.size = rm_get_varint(&in);
+    out->info.identity = rm_get_u64(&in);
+    out->info.changed_ns = (int64_t)rm_get_u64(&in);
+    RM_NEED(out->path = rm_arena_copy(arena, rm_get_sized(&in)));
+    return in.failed || out->length == 0
+               ? rm_fail(err, ROWMILL_CORRUPT, "the table's list of imported files is malformed")
+               : ROWMILL_OK;
+}
+
+static void put_entry(rm_buffer *out, const rm_ledger_entry *entry)
+{
+    rm_put_u64(out, entry->chain);
+    rm_put_u64(out, entry->mapping);
+    rm_put_u64(out, entry->anchor);
+    rm_put_varint(out, entry->length);
+    rm_put_u64(out, entry->digest.hash);
+    rm_put_varint(out, entry->source);
+    rm_put_varint(out, entry->info.size);
+    rm_put_u64(out, entry->info.identity);
+    rm_put_u64(out, (uint64_t)entry->info.changed_ns);
+    rm_put_sized(out, rm_text(entry->path));
+}
+
+rowmill_status rm_ledger_open(const rm_notes *notes, uint64_t mapping, size_t more, rm_arena *arena,
+                              rm_ledger *out, rowmill_error *err)
+{
+    const size_t most = notes->count + more;
+
+    *out = (rm_ledger){.arena = arena, .mapping = mapping};
+    RM_NEW(out->entries, arena, most);
+    RM_TRY(make_index(&out->anchors, most, arena, err));
+    RM_TRY(make_index(&out->paths, most, arena, err));
+    RM_TRY(make_index(&out->chains, most, arena, err));
+    for (size_t n = 0; n < notes->count; n++) {
+        rm_ledger_entry entry;
+        if (notes->items[n].kind != RM_NOTE_IMPORT)
+            continue;
+        RM_TRY(rm_ledger_entry_of(&notes->items[n], arena, &entry, err));
+        if (entry.mapping == mapping)
+            rm_ledger_add(out, entry);
+    }
+    out->stored = out->count;
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_chain_stamps(rm_ledger *ledger, ptrdiff_t end, bool retracts,
+                               rm_retraction *stamps, rowmill_error *err)
+{
+    for (ptrdiff_t at = end; at >= 0; at = ledger->entries[at].in_chain) {
+        rm_ledger_entry *entry = &ledger->entries[at];
+        if (entry->source && entry->commit && !entry->retracted)
+            RM_PUSH(stamps->stamps, stamps->count, ledger->arena,
+                    rm_stamp(entry->commit, entry->source - 1, RM_ADD));
+        entry->retracted |= retracts;
+    }
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_ledger_changes(const rm_ledger *ledger, rm_notes *out, rowmill_error *err)
+{
+    rm_buffer bytes = {0};
+    bool failed = false;
+
+    *out = (rm_notes){0};
+    RM_NEW(out->items, ledger->arena, ledger->count + 1);
+    for (size_t e = 0; e < ledger->count && !failed; e++) {
+        const rm_ledger_entry *entry = &ledger->entries[e];
+        if (e < ledger->stored && !entry->retracted)
+            continue;
+        bytes.size = 0;
+        if (!entry->retracted)
+            put_entry(&bytes, entry);
+        const rowmill_bytes value = {rm_arena_copy(ledger->arena, rm_buffer_bytes(&bytes)),
+                                     bytes.size};
+        out->items[out->count++] =
+            (rm_stored_note){.kind = RM_NOTE_IMPORT, .id = entry->id, .value = value};
+        failed = bytes.failed || !value.data;
+    }
+    rm_buffer_free(&bytes);
+    return failed ? rm_no_memory(err) : ROWMILL_OK;
+}
+
+bool rm_ledger_clashes(void *context, const rm_notes *landed)
+{
+    const rm_ledger *ledger = context;
+    const ptrdiff_t stored = (ptrdiff_t)ledger->stored;
+
+    for (size_t n = 0; n < landed->count; n++) {
+        rowmill_error ignored;
+        rm_ledger_entry entry;
+
+        if (landed->items[n].kind != RM_NOTE_IMPORT)
+            continue;
+        /* A removal is empty, and may have taken what this import builds on. */
+        if (rm_ledger_entry_of(&landed->items[n], ledger->arena, &entry, &ignored) != ROWMILL_OK)
+            return true;
+        if (entry.mapping == ledger->mapping &&
+            (rm_ledger_by_anchor(ledger, entry.anchor) >= stored ||
+             rm_ledger_by_path(ledger, entry.path) >= stored))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,276 @@
+#include "jobs/repeats.h"
+
+#include "base/hash.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+/* Names that rm_names_alike takes for the same give the same hash. */
+static uint64_t add_name(uint64_t hash, const char *name)
+{
+    const rowmill_bytes text = rm_trim(rm_text(name ? name : ""));
+    uint64_t state[2] = {hash, text.size};
+
+    for (size_t at = 0; at <= text.size; at++) {
+        state[0] = rm_checksum(rm_bytes((const char *)state, sizeof state));
+        state[1] = at == text.size || strchr(" -_", text.data[at])
+                       ? '_'
+                       : (uint64_t)tolower((unsigned char)text.data[at]);
+    }
+    return state[0];
+}
+
+uint64_t rm_mapping_hash(const rm_import_job *job, const rm_layout *layout)
+{
+    const bool own_key = job->key.count == 0 && layout && layout->key_kind != RM_KEY_NUMBERED;
+    const bool default_info = job->default_family && strcmp(job->default_family, "info") == 0;
+    uint64_t hash = add_name(add_name(0, job->timestamp), job->drops_unmapped ? ":"
+                                                          : default_info      ? NULL
+                                                                         : job->default_family),
+             mapped = 0;
+
+    for (size_t p = 0; p < (own_key ? layout->key.count : job->key.count); p++)
+        hash = add_name(hash, own_key ? layout->key.parts[p].name : job->key.items[p]);
+    for (size_t m = 0; m < job->mapped_count; m++)
+        mapped += add_name(add_name(0, job->mapped[m].field), job->mapped[m].column);
+    return add_name(hash + mapped, job->input.record_tag);
+}
+
+static rowmill_status starts_with(const rm_repeats *self, const rm_fingerprint *file,
+                                  const rm_ledger_entry *entry, rm_digest *digest, bool *does,
+                                  rowmill_error *err)
+{
+    *does = false;
+    if (entry->length <= file->content.end)
+        RM_TRY(rm_digest_at(self->runtime->env, file, entry->length, digest, does, err));
+    *does = *does && digest->hash == entry->digest.hash;
+    return ROWMILL_OK;
+}
+
+/* Whether the file at a chain's path still starts with the content of one of its entries. */
+static rowmill_status is_in_place(const rm_repeats *self, const rm_ledger_entry *end,
+                                  const rm_ledger_entry *entry, bool *is, rowmill_error *err)
+{
+    rm_source_file source = {.path = end->path, .name = end->path};
+    rm_fingerprint other = {.content.source = &source};
+    rm_arena arena = {0};
+    rm_file spool = {0};
+    rm_digest digest;
+    rowmill_status status = rm_fs_stat(self->runtime->env, end->path, &source.info, err);
+
+    *is = status == ROWMILL_OK && source.info.identity == end->info.identity &&
+          source.info.size == end->info.size && source.info.changed_ns == end->info.changed_ns;
+    if (*is || status != ROWMILL_OK || source.info.kind != RM_REGULAR_FILE)
+        return ROWMILL_OK;
+    status = rm_source_prepare(self->runtime, &source, self->job->input.encoding, &spool, err);
+    other.content.end = RM_MIN(source.size, entry->length);
+    if (status == ROWMILL_OK &&
+        (status = rm_take_fingerprints(self->runtime, &other, 1, &arena, err)) == ROWMILL_OK)
+        status = starts_with(self, &other, entry, &digest, is, err);
+    rm_file_close(&spool);
+    rm_arena_free(&arena);
+    return status;
+}
+
+/* The end of the chain that was last read from the path and has not moved on, before `before`. */
+static ptrdiff_t chain_at(const rm_repeats *self, const char *path, ptrdiff_t before)
+{
+    const rm_ledger *ledger = &self->ledger;
+    ptrdiff_t at = before < 0 ? rm_ledger_by_path(ledger, path) : ledger->entries[before].same_path;
+
+    while (at >= 0 && (rm_chain_end(ledger, at) != at || ledger->entries[at].retracted))
+        at = ledger->entries[at].same_path;
+    return at;
+}
+
+/* The longest known content that the file starts with; -1 if there is none. */
+static rowmill_status find_match(const rm_repeats *self, size_t index, ptrdiff_t *match,
+                                 rm_digest *digest, rowmill_error *err)
+{
+    const rm_ledger *ledger = &self->ledger;
+    const rm_fingerprint *file = &self->files[index];
+    const ptrdiff_t own = chain_at(self, self->paths[index], -1);
+
+    *match = -1;
+    for (ptrdiff_t next = rm_ledger_by_anchor(ledger, file->anchor), at = own >= 0 ? own : next;
+         at >= 0; at = next) {
+        const rm_ledger_entry *entry = &ledger->entries[at];
+        /* A snapshot that returns to an earlier state is a change like any other. */
+        const bool outdated =
+            at != own && self->is_snapshot &&
+            strcmp(ledger->entries[rm_chain_end(ledger, at)].path, self->paths[index]) == 0;
+        rm_digest found;
+        bool does = false;
+
+        next = at == next ? entry->same_anchor : next;
+        if (!outdated && !entry->retracted &&
+            (*match < 0 || entry->length > ledger->entries[*match].length))
+            RM_TRY(starts_with(self, file, entry, &found, &does, err));
+        if (does) {
+            *match = at;
+            *digest = found;
+        }
+        if (does && entry->length == file->content.end)
+            break;
+    }
+    return ROWMILL_OK;
+}
+
+static rowmill_status add_entry(rm_repeats *self, size_t index, uint64_t chain, bool loads,
+                                rowmill_error *err)
+{
+    const rm_fingerprint *file = &self->files[index];
+    rm_ledger_entry entry = {.mapping = self->ledger.mapping,
+                             .path = self->paths[index],
+                             .anchor = file->anchor,
+                             .length = file->content.end,
+                             .info = file->content.source->info,
+                             .source = loads ? (uint32_t)index + 1 : 0};
+    bool unused;
+
+    entry.id = rm_checksum(rm_bytes((const char *)(uint64_t[]){self->seed, index}, 16));
+    entry.chain = chain ? chain : entry.id;
+    RM_TRY(rm_digest_at(self->runtime->env, file, entry.length, &entry.digest, &unused, err));
+    rm_ledger_add(&self->ledger, entry);
+    return ROWMILL_OK;
+}
+
+/* Goes on from a known state of the file's content. */
+static rowmill_status resume(rm_repeats *self, size_t index, ptrdiff_t match, rm_digest digest,
+                             rowmill_error *err)
+{
+    const rm_ledger_entry entry = self->ledger.entries[match];
+    const bool grown = entry.length < self->files[index].content.end;
+
+    rm_input_skip(self->input, index, entry.length, digest.lines);
+    self->resumed_count += grown;
+    if (!grown)
+        RM_PUSH(self->skipped, self->skipped_count, self->ledger.arena, index);
+    if (match != rm_chain_end(&self->ledger, match) ||
+        (!grown && match == chain_at(self, self->paths[index], -1)))
+        return ROWMILL_OK;
+    return add_entry(self, index, entry.chain, grown, err);
+}
+
+/* Deals with a file that starts with known content, and says whether it did. */
+static rowmill_status settle_known(rm_repeats *self, size_t index, bool *settled,
+                                   rowmill_error *err)
+{
+    const rm_fingerprint *file = &self->files[index];
+    const char *name = file->content.source->name;
+    ptrdiff_t match;
+    rm_digest digest = {0};
+    bool in_place = false;
+
+    RM_TRY(find_match(self, index, &match, &digest, err));
+    *settled = false;
+    if (match < 0)
+        return ROWMILL_OK;
+    const ptrdiff_t last = rm_chain_end(&self->ledger, match);
+    const rm_ledger_entry *entry = &self->ledger.entries[match], *end = &self->ledger.entries[last];
+    const bool moved = strcmp(end->path, self->paths[index]) != 0,
+               same = entry->length == file->content.end;
+
+    if (moved)
+        RM_TRY(is_in_place(self, end, entry, &in_place, err));
+    if (self->is_snapshot && !same && (in_place || match != last))
+        return ROWMILL_OK;
+    if (in_place)
+        return rm_fail(err, ROWMILL_EXISTS,
+                       "%s %s a copy of %s, which %s; give --force to load its records once more",
+                       name, same ? "is" : "starts with", end->path,
+                       end->commit ? "was loaded before" : "is being loaded too");
+    if ((self->replaced[index] = self->job->replace && end->commit))
+        return rm_chain_stamps(&self->ledger, last, true, &self->retraction, err);
+    if (match != last && !moved)
+        return ROWMILL_OK;
+    if (match != last && !same)
+        return rm_fail(err, ROWMILL_EXISTS,
+                       "%s starts with records that were loaded from %s, and then differs; give "
+                       "--replace to retract those and load it",
+                       name, end->path);
+    *settled = true;
+    return resume(self, index, match, digest, err);
+}
+
+static rowmill_status settle_new(rm_repeats *self, size_t index, rowmill_error *err)
+{
+    const rm_import_job *job = self->job;
+    const char *path = self->paths[index];
+    bool retracted_one = self->replaced[index];
+
+    /* Earlier contents of a path that holds events may be other events, as with a rotated log, so
+     * only the latest is retracted outright. */
+    for (ptrdiff_t end = chain_at(self, path, -1); end >= 0; end = chain_at(self, path, end)) {
+        if (job->replace && (self->is_snapshot || !retracted_one))
+            RM_TRY(rm_chain_stamps(&self->ledger, end, true, &self->retraction, err));
+        else if (!self->is_snapshot && !job->force)
+            RM_PUSH(self->forerunners, self->forerunner_count, self->ledger.arena,
+                    ((rm_forerunner){index, end}));
+        retracted_one = true;
+    }
+    /* Files without records would all be copies of each other. */
+    return self->files[index].content.end > self->files[index].content.start
+               ? add_entry(self, index, 0, true, err)
+               : ROWMILL_OK;
+}
+
+static int compare_sizes(const void *a, const void *b, void *context)
+{
+    const rm_fingerprint *files = context;
+    const size_t x = *(const size_t *)a, y = *(const size_t *)b;
+
+    return files[x].content.end != files[y].content.end
+               ? (files[x].content.end > files[y].content.end ? 1 : -1)
+               : (x > y) - (x < y);
+}
+
+/* The files that the ledger follows, shortest first, so that a copy meets what it starts with. */
+static rowmill_status list_files(rm_repeats *self, rm_arena *arena, size_t **order, size_t *count,
+                                 rowmill_error *err)
+{
+    const size_t files = rm_input_file_count(self->input);
+
+    RM_NEW_ZERO(self->paths, arena, files);
+    RM_NEW(*order, arena, files);
+    for (size_t f = *count = 0; f < files; f++) {
+        const rm_file_content *content = &self->files[f].content;
+        rm_input_skip(self->input, f, 0, 0);
+        if (content->source->info.kind != RM_REGULAR_FILE ||
+            (content->end <= content->start && !self->job->replace))
+            continue;
+        char *resolved = realpath(content->source->path, NULL);
+        self->paths[f] = rm_arena_copy(arena, rm_text(resolved ? resolved : content->source->path));
+        free(resolved);
+        RM_NEED(self->paths[f]);
+        (*order)[(*count)++] = f;
+    }
+    qsort_r(*order, *count, sizeof **order, compare_sizes, (void *)self->files);
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_find_repeats(rm_repeats *self, const rm_notes *notes, uint64_t mapping,
+                               rm_arena *arena, rowmill_error *err)
+{
+    size_t *order, count;
+    bool *settled;
+
+    if (rm_input_file_count(self->input) > RM_PRODUCER_SOURCE)
+        return rm_fail(err, ROWMILL_UNSUPPORTED, "one import takes at most %u files",
+                       RM_PRODUCER_SOURCE);
+    self->seed = rm_random_id();
+    RM_TRY(list_files(self, arena, &order, &count, err));
+    RM_TRY(rm_ledger_open(notes, mapping, count, arena, &self->ledger, err));
+    RM_NEW_ZERO(settled, arena, count);
+    RM_NEW_ZERO(self->replaced, arena, rm_input_file_count(self->input));
+    /* Moves come first: a rotated log takes its past along, and leaves its path without one. */
+    for (size_t i = 0; !self->job->force && self->ledger.stored && i < count; i++)
+        RM_TRY(settle_known(self, order[i], &settled[i], err));
+    for (size_t i = 0; i < count; i++) {
+        if (!settled[i] && !self->job->force)
+            RM_TRY(settle_known(self, order[i], &settled[i], err));
+        if (!settled[i])
+            RM_TRY(settle_new(self, order[i], err));
+    }
+    return ROWMILL_OK;
+}

@@ -1,0 +1,27 @@
+/* The first half of a mutation: from a column's name and an offered value to a column and a cell.
+ */
+#ifndef RM_STORE_MUTATION_TARGETS_H
+#define RM_STORE_MUTATION_TARGETS_H
+
+#include "store/mutation.h"
+#include "store/request.h"
+
+#define RM_WHOLE_ROW UINT32_MAX
+
+typedef struct rm_target {
+    /* An index into the layout's columns; for a delete, the first of `column_count`, or the row. */
+    uint32_t column, column_count;
+    rowmill_bytes qualifier; /* in a map family; `data` is NULL for any other, or for all of them */
+    rm_value cell;           /* what a put stores, or a check expects */
+} rm_target;
+
+typedef struct rm_targets {
+    rm_layout *layout; /* held: the snapshot's, or one that also records the puts' new schemas */
+    rm_target *items;  /* for each mutation */
+} rm_targets;
+
+/* Release `out->layout` even after a failure. */
+rowmill_status rm_find_targets(const rm_snapshot *snapshot, const rm_mutation *items, size_t count,
+                               rm_arena *arena, rm_targets *out, rowmill_error *err);
+
+#endif
