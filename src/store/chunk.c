@@ -197,8 +197,8 @@ rowmill_status rm_chunk_encode(rm_encoder *encoder, rm_column_memory *memory,
                                rowmill_error *err)
 {
     const unsigned states = summarise_states(vector);
-    const bool values =
-        vector->type != RM_TYPE_NULL && (states == RM_PRESENT || states == MIXED_STATES);
+    const bool values = vector->type != RM_TYPE_NULL &&
+                        (!vector->states || memchr(vector->states, RM_PRESENT, vector->count));
     const size_t start = out->size;
     size_t plain = 0;
 

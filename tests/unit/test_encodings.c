@@ -144,6 +144,25 @@ static void chunks_of_every_type(void **state)
     }
 }
 
+static void a_dictionary_that_no_row_uses(void **state)
+{
+    enum { ROWS = 64 };
+    fixture *self = *state;
+    uint32_t codes[ROWS + RM_PAD] = {0};
+    rm_vector vector, decoded;
+    rowmill_bytes body;
+
+    ASSERT_OK(rm_vector_blank(RM_TYPE_STRING, ROWS, RM_NULL, &self->arena, &vector, &err));
+    vector.codes = codes;
+    vector.entries = 1;
+    vector.states[5] = RM_ABSENT;
+    ASSERT_OK(rm_chunk_encode(&self->encoder, &self->memory, &vector, RM_COMPRESS_NONE,
+                              &self->stored, &err));
+    ASSERT_OK(rm_chunk_body(rm_buffer_bytes(&self->stored), &self->arena, &body, &err));
+    ASSERT_OK(rm_chunk_decode(body, ROWS, 0, ROWS, false, &self->arena, &decoded, &err));
+    assert_same_rows(&decoded, &vector, 0);
+}
+
 static rm_vector sorted_keys(fixture *self, uint32_t most)
 {
     rm_vector keys = random_vector(&self->random, RM_TYPE_BYTES, random_count(&self->random, most),
@@ -210,6 +229,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(bits_of_every_width, set_up, tear_down),
         cmocka_unit_test_setup_teardown(strings_with_symbols_and_without, set_up, tear_down),
         cmocka_unit_test_setup_teardown(chunks_of_every_type, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_dictionary_that_no_row_uses, set_up, tear_down),
         cmocka_unit_test_setup_teardown(key_chunks, set_up, tear_down),
     };
 
