@@ -13,7 +13,7 @@
 
 rowmill_status rm_runtime_start(rm_runtime *runtime, rowmill_error *err)
 {
-    const char *temp = getenv("TMPDIR");
+    const char *temp = getenv("TMPDIR"), *home = getenv("ROWMILL_HOME");
 
     if (runtime->memory && runtime->memory < RM_LEAST_MEMORY)
         return rm_fail(err, ROWMILL_INVALID, "--memory must be at least %zuM",
@@ -27,6 +27,8 @@ rowmill_status rm_runtime_start(rm_runtime *runtime, rowmill_error *err)
     /* /tmp is often kept in memory, which is what spilling is meant to spare. */
     if (!runtime->temp_folder)
         runtime->temp_folder = temp && *temp ? temp : "/var/tmp";
+    if (!runtime->home)
+        runtime->home = home && *home ? home : "rowmill-data";
     pthread_mutex_init(&runtime->mutex, NULL);
     return ROWMILL_OK;
 }

@@ -21,7 +21,7 @@ typedef struct rm_figures {
 
 typedef struct rm_runtime {
     struct rm_env *env;
-    const char *home;
+    const char *home; /* NULL for $ROWMILL_HOME, else ./rowmill-data */
     const char *temp_folder;
     unsigned threads;
     size_t memory;
@@ -38,7 +38,7 @@ typedef struct rm_runtime {
 } rm_runtime;
 
 /* Completes a runtime whose unset fields are zero, and lowers `threads` to what `memory` can feed.
- * `env` and `home` must be set. */
+ * `env` must be set. */
 rowmill_status rm_runtime_start(rm_runtime *runtime, rowmill_error *err);
 
 /* The bytes that each thread may hold for the task in hand. Together they are about half of the

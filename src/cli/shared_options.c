@@ -65,8 +65,7 @@ const rm_option rm_view_flags[] = {
 
 rowmill_status rm_read_runtime(rm_call *call, rowmill_error *err)
 {
-    const char *home = rm_flag(call, "home"), *inherited = getenv("ROWMILL_HOME"),
-               *memory = rm_flag(call, "memory");
+    const char *home = rm_flag(call, "home"), *memory = rm_flag(call, "memory");
     rm_runtime *runtime = &call->runtime;
     int64_t threads = 0;
 
@@ -77,7 +76,7 @@ rowmill_status rm_read_runtime(rm_call *call, rowmill_error *err)
         return rm_fail(err, ROWMILL_INVALID, "--memory takes a size such as 256M or 4G, not \"%s\"",
                        rm_excerpt_of(rm_text(memory)).text);
     runtime->env = rm_local_env();
-    runtime->home = home ? home : inherited && *inherited ? inherited : "rowmill-data";
+    runtime->home = home;
     runtime->temp_folder = rm_flag(call, "temp-dir");
     runtime->threads = (unsigned)threads;
     return rm_runtime_start(runtime, err);

@@ -131,11 +131,15 @@ rowmill_status rm_retry_conflicts(rm_table *table, rm_attempt_fn attempt, void *
                                   rowmill_error *err)
 {
     rm_runtime *runtime = table->runtime;
+    pthread_mutex_lock(&runtime->mutex);
     const rm_figures counters = runtime->counters;
+    pthread_mutex_unlock(&runtime->mutex);
     rowmill_status status = attempt(context, err);
 
     for (int attempts = 1; status == ROWMILL_CONFLICT && attempts < MOST_ATTEMPTS; attempts++) {
+        pthread_mutex_lock(&runtime->mutex);
         runtime->counters = counters;
+        pthread_mutex_unlock(&runtime->mutex);
         status = attempt(context, err);
     }
     return status;
