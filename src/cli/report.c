@@ -35,7 +35,7 @@ static void show_progress(void *listener, const char *stage, size_t done, size_t
         erase_bar();
     } else if (now - call->started > QUIET_SECONDS && now - drawn_at > REDRAW_SECONDS) {
         fprintf(stderr, "\r[%.*s%*s] %3zu%% %s\033[K", filled, "##############################",
-                BAR_WIDTH - filled, "", done * 100 / total, stage);
+                BAR_WIDTH - filled, "", done * 100 / RM_MAX(total, 1), stage);
         drawn_at = now;
     }
 }

@@ -25,8 +25,8 @@ static inline int rm_compare_rows(const rm_vector *a, size_t row_a, const rm_vec
 /* Sets *order to the row numbers in sorted order. Equal rows stay as they were. */
 rowmill_status rm_sort_rows(const rm_vector *columns, uint32_t ties, rm_arena *arena,
                             uint32_t **order, rowmill_error *err);
-/* The same for rows that are `count` sorted stretches of the given lengths. Of equal rows in
- * different stretches, that of the later stretch comes first. */
+/* The same for rows that are `count` sorted stretches of the given lengths, none 0. Of equal rows
+ * in different stretches, that of the later stretch comes first. */
 rowmill_status rm_merge_rows(const rm_vector *columns, uint32_t ties, const uint32_t *lengths,
                              size_t count, rm_arena *arena, uint32_t **order, rowmill_error *err);
 

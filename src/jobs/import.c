@@ -12,6 +12,7 @@ typedef struct importer {
     const rm_import_job *job;
     rm_input *input;
     rm_fingerprint *files;
+    rm_snapshot *first_seen; /* or NULL */
     uint64_t commit;
 
     /* Of one attempt. */
@@ -137,14 +138,23 @@ static rowmill_status open_files(importer *self, rm_arena *arena, rowmill_error 
 {
     const rm_import_job *job = self->job;
     rm_runtime *runtime = self->table->runtime;
-    const char *names[RM_KEY_PARTS_LIMIT + 1];
+    const char *names[RM_KEY_PARTS_LIMIT + 2];
     size_t name_count = 0;
 
     for (; name_count < RM_MIN(job->key.count, (size_t)RM_KEY_PARTS_LIMIT); name_count++)
         names[name_count] = job->key.items[name_count];
     if (job->timestamp)
         names[name_count++] = job->timestamp;
+    if (job->mapped_count && name_count == 0)
+        names[name_count++] = job->mapped[0].field;
     RM_TRY(rm_check_instance(runtime, self->table->id.instance, err));
+    /* The table's own key finds the header as well as a given one. */
+    if (job->key.count == 0)
+        RM_TRY(rm_table_find(self->table, &self->first_seen, err));
+    const rm_layout *layout = self->first_seen ? self->first_seen->layout : NULL;
+    for (uint32_t p = 0; layout && layout->key_kind != RM_KEY_NUMBERED && p < layout->key.count;
+         p++)
+        names[name_count++] = layout->key.parts[p].name;
     RM_TRY(rm_input_open(runtime, &job->input, names, name_count, &self->input, err));
 
     const size_t count = rm_input_file_count(self->input);
@@ -174,6 +184,7 @@ rowmill_status rm_import(rm_table *table, const rm_import_job *job, uint64_t *co
     rowmill_status status = open_files(&self, &arena, err);
     if (status == ROWMILL_OK)
         status = rm_retry_conflicts(table, attempt, &self, err);
+    rm_snapshot_release(self.first_seen);
     rm_input_close(self.input, status == ROWMILL_OK);
     rm_arena_free(&arena);
     if (job->stage)

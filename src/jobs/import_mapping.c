@@ -12,7 +12,8 @@ typedef struct mapper {
     const rm_import_job *job;
     rm_import_plan *plan;
     const char *table;
-    bool *taken; /* the fields that the job names */
+    bool *taken;    /* the fields that the job names */
+    bool is_export; /* its fields are named as `scan` names columns */
 } mapper;
 
 static rm_input_field field_at(const mapper *self, uint32_t field)
@@ -214,8 +215,11 @@ static rowmill_status find_default_column(const mapper *self, rm_input_field fie
     rm_selection found;
 
     /* What `scan` wrote goes back where it came from. */
-    if (!family || (!self->job->default_family && strchr(field.name, ':') &&
-                    rm_find_column(layout, field.name, &found, &ignored) == ROWMILL_OK))
+    const char *colon = self->job->default_family ? NULL : strchr(field.name, ':');
+    if (!family ||
+        (colon && (rm_find_column(layout, field.name, &found, &ignored) == ROWMILL_OK ||
+                   (self->is_export && colon[1] &&
+                    rm_is_identifier(rm_bytes(field.name, (size_t)(colon - field.name)))))))
         return find_column(self, field.name, field.name, field.unnamed, cell, err);
     return find_column(self, rm_arena_printf(self->planner->arena, "%s:%s", family, field.name),
                        field.name, field.unnamed, cell, err);
@@ -256,7 +260,7 @@ static rowmill_status add_cell(const mapper *self, uint32_t field, const char *c
 rowmill_status rm_map_fields(const rm_import_planner *self, rowmill_error *err)
 {
     const rm_import_job *job = self->job;
-    mapper own = {self, job, self->plan, self->table->name, NULL};
+    mapper own = {self, job, self->plan, self->table->name, NULL, false};
     rm_import_plan *plan = self->plan;
     uint32_t count, field;
 
@@ -269,6 +273,8 @@ rowmill_status rm_map_fields(const rm_import_planner *self, rowmill_error *err)
                       : rm_layout_new(&plan->layout, err));
     if (!self->base)
         RM_TRY(create_layout(&own, err));
+    for (field = 0; field < count; field++)
+        own.is_export |= rm_starts_with(rm_text(field_at(&own, field).name), rm_text(FAMILY ":"));
     RM_TRY(map_key_and_time(&own, err));
     for (size_t m = 0; m < job->mapped_count; m++) {
         RM_TRY(rm_input_find(self->input, job->mapped[m].field, false, &field, err));
