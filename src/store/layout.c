@@ -155,7 +155,7 @@ const rm_key_format *rm_layout_stored_key(const rm_layout *layout)
     return rm_layout_hides_keys(layout) ? &hashed : &layout->key;
 }
 
-static bool same_key(const rm_layout *a, const rm_layout *b)
+bool rm_layout_same_key(const rm_layout *a, const rm_layout *b)
 {
     bool same = a->key_kind == b->key_kind && a->key_suppressed == b->key_suppressed &&
                 a->key.count == b->key.count;
@@ -169,7 +169,8 @@ static bool same_key(const rm_layout *a, const rm_layout *b)
 
 bool rm_layout_covers(const rm_layout *later, const rm_layout *earlier)
 {
-    bool covers = same_key(later, earlier) && later->schema_count >= earlier->schema_count;
+    bool covers =
+        rm_layout_same_key(later, earlier) && later->schema_count >= earlier->schema_count;
 
     for (uint32_t i = 0; covers && i < earlier->schema_count; i++)
         covers = strcmp(later->schemas[i], earlier->schemas[i]) == 0;

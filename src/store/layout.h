@@ -115,6 +115,7 @@ void rm_layout_release(rm_layout *layout);
 void rm_put_layout(rm_buffer *out, const rm_layout *layout);
 rowmill_status rm_get_layout(rm_parser *in, rm_layout **out, rowmill_error *err);
 bool rm_layout_equal(const rm_layout *a, const rm_layout *b);
+bool rm_layout_same_key(const rm_layout *a, const rm_layout *b);
 /* Whether cells that were prepared under `earlier` mean the same under `later`. */
 bool rm_layout_covers(const rm_layout *later, const rm_layout *earlier);
 

@@ -3,7 +3,16 @@
 #ifndef RM_STORE_LAYOUT_JSON_H
 #define RM_STORE_LAYOUT_JSON_H
 
+#include "store/layout_edit.h"
 #include "store/table.h"
+
+/* The kinds of key, as descriptors spell them. */
+extern const rm_term rm_key_encoding_terms[];
+
+/* Fills a new layout from a descriptor, or applies an update to a copy of `before`. It commits
+ * nothing. */
+rowmill_status rm_layout_from_json(const rm_table *table, rowmill_bytes text, const char *file,
+                                   const rm_layout *before, rm_layout *layout, rowmill_error *err);
 
 /* The descriptor must carry the table's name. `regions` is only kept for dumps; 0 is unset. */
 rowmill_status rm_table_create_from_json(rm_table *table, rowmill_bytes text, const char *file,
