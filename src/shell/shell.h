@@ -55,5 +55,7 @@ rowmill_status rm_uninstall(rm_runtime *runtime, const char *instance, bool with
 
 /* One CREATE TABLE statement that makes the same layout. */
 void rm_put_layout_ddl(rm_buffer *out, const rm_layout *layout, const char *table);
+/* Users' text, with control characters escaped. */
+void rm_put_visible(rm_buffer *out, const char *text);
 
 #endif
