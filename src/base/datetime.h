@@ -12,13 +12,27 @@ typedef enum rm_time_unit {
     RM_TIME_NANOSECONDS
 } rm_time_unit;
 
+/* From this reading of the local clock on, counted as if it were UTC, the offset applies. */
+typedef struct rm_clock_change {
+    int64_t clock_seconds;
+    int32_t offset;
+} rm_clock_change;
+
+/* Offsets are seconds ahead of UTC. formats/time_zone.h makes one; threads may share it. */
+typedef struct rm_time_zone {
+    int32_t offset; /* before the first change */
+    rm_clock_change *changes;
+    size_t change_count;
+} rm_time_zone;
+
 typedef struct rm_time_style {
     rm_time_unit unit;
-    const char *format; /* for strptime(3), or NULL */
+    const char *format;       /* for strptime(3), with %f for a fraction of a second; or NULL */
+    const rm_time_zone *zone; /* of times that name none; NULL for UTC */
 } rm_time_style;
 
-/* Reads an epoch number or an ISO 8601 date or time, or else what `style->format` describes. A
- * time without a zone is UTC. Returns NULL, or why the text cannot be used, as the rest of a
+/* Reads an epoch number or a date and time whose spelling leaves no doubt, or else what
+ * `style->format` describes. Returns NULL, or why the text cannot be used, as the rest of a
  * sentence that starts with the text. */
 const char *rm_parse_time(rowmill_bytes text, const rm_time_style *style, int64_t *milliseconds);
 

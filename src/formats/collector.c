@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #define FIRST_CAPACITY 64
-#define BUILT_LIMIT (1024 * RM_MIB)
 
 rowmill_status rm_collector_start(const rm_format_worker *worker, const rm_read_request *request,
                                   rm_records *out, rm_collector *self, rowmill_error *err)
@@ -73,7 +72,7 @@ static rowmill_status built_too_much(const rm_collector *self, rowmill_error *er
 {
     return rm_fail(err, ROWMILL_UNSUPPORTED,
                    "%s: the values of a few records come to more than the limit of %zu MiB",
-                   self->request->file->source.name, BUILT_LIMIT / RM_MIB);
+                   self->request->file->source.name, RM_BUILT_LIMIT / RM_MIB);
 }
 
 rowmill_status rm_collector_accept(rm_collector *self, const char *begin, const char *end,
@@ -81,7 +80,7 @@ rowmill_status rm_collector_accept(rm_collector *self, const char *begin, const 
 {
     const rm_span extent = {(uint32_t)(begin - self->text), (uint32_t)(end - self->text)};
 
-    if (RM_UNLIKELY(self->built->size > BUILT_LIMIT))
+    if (RM_UNLIKELY(self->built->size > RM_BUILT_LIMIT))
         return built_too_much(self, err);
     self->extents[self->row++] = extent;
     return RM_UNLIKELY(self->row == self->capacity) ? grow(self, extent.end, err) : ROWMILL_OK;

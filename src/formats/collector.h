@@ -7,6 +7,9 @@
 
 #include "formats/reader.h"
 
+/* Of what is built for one split. */
+#define RM_BUILT_LIMIT (512 * RM_MIB)
+
 typedef struct rm_span {
     uint32_t begin, end;
 } rm_span;

@@ -72,17 +72,30 @@ rowmill_status rm_find_files(rm_env *env, const char *const *paths, size_t count
     return ROWMILL_OK;
 }
 
+/* Drops the number or date that rotation adds after an extension: .1, -20240305, .2024-03-05. */
+static size_t without_rotation(const char *name, size_t size)
+{
+    size_t kept = size;
+
+    while (kept && (rm_is_digit(name[kept - 1]) || strchr(".-_", name[kept - 1])))
+        kept--;
+    return kept < size && !rm_is_digit(name[kept]) && rm_is_digit(name[size - 1]) ? kept : size;
+}
+
 rm_excerpt rm_format_extension(const char *path)
 {
     static const char *const packers[] = {".gz", ".zst", ".bz2", ".xz"};
     const char *name = rm_path_name(path);
-    size_t size = strlen(name);
+    size_t size = without_rotation(name, strlen(name));
     rm_excerpt out = {""};
 
     for (size_t i = 0; i < RM_COUNT(packers); i++)
         if (size > strlen(packers[i]) &&
-            strcasecmp(name + size - strlen(packers[i]), packers[i]) == 0)
-            size -= strlen(packers[i]);
+            strncasecmp(name + size - strlen(packers[i]), packers[i], strlen(packers[i])) == 0)
+            size = without_rotation(name, size - strlen(packers[i]));
+    /* Apache's own name for its log has no dot. */
+    if (rm_equal(rm_bytes(name, size), rm_text("access_log")))
+        return (rm_excerpt){"log"};
     const char *dot = memrchr(name, '.', size);
     for (size_t i = 0; dot && dot + 1 + i < name + size && i + 1 < sizeof out.text; i++)
         out.text[i] = (char)tolower((unsigned char)dot[1 + i]);

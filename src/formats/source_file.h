@@ -26,7 +26,8 @@ rowmill_status rm_source_prepare(const rm_runtime *runtime, rm_source_file *file
 /* `open` is the calling thread's, and keeps the latest file open. */
 rowmill_status rm_source_read(rm_env *env, const rm_source_file *file, rm_file *open,
                               uint64_t offset, char *to, size_t size, rowmill_error *err);
-/* The last extension but for that of a compressor, in lower case; empty if there is none. */
+/* The last extension but for those of a compressor and of log rotation, in lower case; empty if
+ * there is none. */
 rm_excerpt rm_format_extension(const char *path);
 
 #endif

@@ -2,10 +2,12 @@
 
 #include "base/buffer.h"
 
+#include <bzlib.h>
 #include <errno.h>
 #include <iconv.h>
 #include <inttypes.h>
 #include <isa-l/igzip_lib.h>
+#include <lzma.h>
 #include <zstd.h>
 
 #define PIECE (256 * RM_KIB)
@@ -23,7 +25,10 @@ typedef struct unpacker {
     iconv_t converter;
     rm_buffer unconverted;
     uint64_t lines;
+    struct inflate_state *gzip;
     ZSTD_DCtx *zstd;
+    bz_stream bzip2;
+    lzma_stream xz;
 } unpacker;
 
 /* Reads more once all that was read has been used. At the end, `unread` stays empty. */
@@ -85,9 +90,10 @@ static rowmill_status copy_plain(unpacker *self, rowmill_error *err)
     return ROWMILL_OK;
 }
 
-static rowmill_status copy_gzip_member(unpacker *self, struct inflate_state *state,
-                                       rowmill_error *err)
+static rowmill_status copy_gzip_member(unpacker *self, rowmill_error *err)
 {
+    struct inflate_state *state = self->gzip;
+
     isal_inflate_init(state);
     state->crc_flag = ISAL_GZIP;
     while (state->block_state != ISAL_BLOCK_FINISH) {
@@ -107,17 +113,74 @@ static rowmill_status copy_gzip_member(unpacker *self, struct inflate_state *sta
     return ROWMILL_OK;
 }
 
-static rowmill_status copy_gzip(unpacker *self, rowmill_error *err)
+static rowmill_status copy_members(unpacker *self,
+                                   rowmill_status (*copy)(unpacker *self, rowmill_error *err),
+                                   rowmill_error *err)
 {
-    struct inflate_state *state;
-
-    RM_NEW(state, &self->arena, 1);
     while (self->unread.size) {
         /* Tools that write whole blocks pad a file with zeros. */
         if (self->unread.data[0] == 0)
             self->unread = rm_bytes_from(self->unread, 1);
         else
-            RM_TRY(copy_gzip_member(self, state, err));
+            RM_TRY(copy(self, err));
+        RM_TRY(fill(self, err));
+    }
+    return ROWMILL_OK;
+}
+
+static rowmill_status copy_gzip(unpacker *self, rowmill_error *err)
+{
+    RM_NEW(self->gzip, &self->arena, 1);
+    return copy_members(self, copy_gzip_member, err);
+}
+
+static rowmill_status copy_bzip2_stream(unpacker *self, rowmill_error *err)
+{
+    bz_stream *stream = &self->bzip2;
+
+    RM_NEED(BZ2_bzDecompressInit(stream, 0, 0) == BZ_OK);
+    for (int result = BZ_OK; result != BZ_STREAM_END;) {
+        const bool starved = self->unread.size == 0;
+        stream->next_in = (char *)self->unread.data;
+        stream->avail_in = (unsigned)self->unread.size;
+        stream->next_out = self->output;
+        stream->avail_out = PIECE;
+        RM_NEED((result = BZ2_bzDecompress(stream)) != BZ_MEM_ERROR);
+        if (result < 0 || (starved && stream->avail_out == PIECE && result != BZ_STREAM_END))
+            return damaged(self, "bzip2", result >= 0, err);
+        self->unread = rm_bytes(stream->next_in, stream->avail_in);
+        RM_TRY(emit(self, rm_bytes(self->output, PIECE - stream->avail_out), err));
+        RM_TRY(fill(self, err));
+    }
+    BZ2_bzDecompressEnd(stream);
+    return ROWMILL_OK;
+}
+
+static rowmill_status copy_bzip2(unpacker *self, rowmill_error *err)
+{
+    return copy_members(self, copy_bzip2_stream, err);
+}
+
+static rowmill_status copy_xz(unpacker *self, rowmill_error *err)
+{
+    lzma_stream *stream = &self->xz;
+
+    RM_NEED(lzma_stream_decoder(stream, self->runtime->memory, LZMA_CONCATENATED) == LZMA_OK);
+    for (lzma_ret result = LZMA_OK; result != LZMA_STREAM_END;) {
+        stream->next_in = (const uint8_t *)self->unread.data;
+        stream->avail_in = self->unread.size;
+        stream->next_out = (uint8_t *)self->output;
+        stream->avail_out = PIECE;
+        RM_NEED((result = lzma_code(stream, self->ended ? LZMA_FINISH : LZMA_RUN)) !=
+                LZMA_MEM_ERROR);
+        if (result == LZMA_MEMLIMIT_ERROR)
+            return rm_fail(err, ROWMILL_UNSUPPORTED,
+                           "%s: the xz data needs %zu MiB to unpack; give a larger --memory",
+                           self->from->path, rm_divide_up(lzma_memusage(stream), RM_MIB));
+        if (result != LZMA_OK && result != LZMA_STREAM_END)
+            return damaged(self, "xz", result == LZMA_BUF_ERROR, err);
+        self->unread = rm_bytes((const char *)stream->next_in, stream->avail_in);
+        RM_TRY(emit(self, rm_bytes(self->output, PIECE - stream->avail_out), err));
         RM_TRY(fill(self, err));
     }
     return ROWMILL_OK;
@@ -151,8 +214,11 @@ typedef struct packer {
 static const packer *packer_of(rowmill_bytes start)
 {
     static const packer packers[] = {
-        {"gzip", {"\x1f\x8b", 2}, 0, copy_gzip}, {"zstd", {"\x28\xb5\x2f\xfd", 4}, 0, copy_zstd},
-        {"bzip2", {"1AY&SY", 6}, 4, NULL},       {"xz", {"\3757zXZ", 6}, 0, NULL},
+        {"gzip", {"\x1f\x8b", 2}, 0, copy_gzip},
+        {"zstd", {"\x28\xb5\x2f\xfd", 4}, 0, copy_zstd},
+        {"bzip2", {"1AY&SY", 6}, 4, copy_bzip2},
+        {"bzip2", {"\x17rE8P\x90", 6}, 4, copy_bzip2}, /* with nothing in its first stream */
+        {"xz", {"\3757zXZ", 6}, 0, copy_xz},
         {"zip", {"PK\x03\x04", 4}, 0, NULL},
     };
 
@@ -203,6 +269,8 @@ rowmill_status rm_unpack(const rm_runtime *runtime, const rm_file *from, rowmill
     if (encoding)
         iconv_close(self.converter);
     ZSTD_freeDCtx(self.zstd);
+    BZ2_bzDecompressEnd(&self.bzip2);
+    lzma_end(&self.xz);
     rm_buffer_free(&self.unconverted);
     rm_arena_free(&self.arena);
     return status;
