@@ -1,5 +1,6 @@
 #include "formats/source_file.h"
 
+#include "base/hash.h"
 #include "formats/unpack.h"
 
 #include <ctype.h>
@@ -7,6 +8,8 @@
 #include <unistd.h>
 
 #define DEEPEST_FOLDER 64
+#define APPEND_PATIENCE_MS 250
+#define EDGE (4 * RM_KIB)
 
 typedef struct finder {
     rm_env *env;
@@ -102,6 +105,26 @@ rm_excerpt rm_format_extension(const char *path)
     return out;
 }
 
+static bool ends_line(char c)
+{
+    return c == '\n' || c == '\r';
+}
+
+/* Hashes the start and the end of the first `size` bytes. */
+static rowmill_status read_edges(const rm_file *open, uint64_t size, rm_file_edges *out,
+                                 rowmill_error *err)
+{
+    const size_t tail = RM_MIN(size, EDGE), head = RM_MIN(size - tail, EDGE);
+    char bytes[2 * EDGE];
+
+    if (head)
+        RM_TRY(rm_file_read(open, 0, bytes, head, err));
+    RM_TRY(rm_file_read(open, size - tail, bytes + head, tail, err));
+    *out = (rm_file_edges){rm_checksum(rm_bytes(bytes, head + tail)),
+                           tail && !ends_line(bytes[head + tail - 1])};
+    return ROWMILL_OK;
+}
+
 static rowmill_status spool_if_needed(const rm_runtime *runtime, rm_source_file *file,
                                       const rm_file *open, const char *encoding, rm_file *spool,
                                       rowmill_error *err)
@@ -110,11 +133,13 @@ static rowmill_status spool_if_needed(const rm_runtime *runtime, rm_source_file 
     size_t got;
 
     RM_TRY(rm_file_read_next(open, magic, sizeof magic, &got, err));
+    if (file->info.kind == RM_REGULAR_FILE)
+        RM_TRY(rm_file_describe(open, &file->info, err));
     file->size = file->info.size;
     /* Files such as those under /proc claim to be empty. */
     if (file->info.kind == RM_REGULAR_FILE && got <= file->size && !encoding &&
         !rm_is_packed(rm_bytes(magic, got)))
-        return ROWMILL_OK;
+        return read_edges(open, file->size, &file->edges, err);
     if (!spool->env)
         RM_TRY(rm_file_open(runtime->env, runtime->temp_folder, RM_OPEN_SCRATCH, spool, err));
     file->spool = spool;
@@ -138,11 +163,38 @@ rowmill_status rm_source_prepare(const rm_runtime *runtime, rm_source_file *file
     return status;
 }
 
+static rowmill_status check_state(const rm_source_file *file, const rm_file *open, bool was_read,
+                                  rowmill_error *err)
+{
+    rm_file_edges edges = {0};
+    rm_file_info now;
+
+    RM_TRY(rm_file_describe(open, &now, err));
+    /* An append shows in the time a moment before it shows in the size. */
+    for (int waited = 0; now.size == file->info.size && now.changed_ns != file->info.changed_ns &&
+                         waited < APPEND_PATIENCE_MS;
+         waited++) {
+        usleep(1000);
+        RM_TRY(rm_file_describe(open, &now, err));
+    }
+    const bool is_same_file = was_read && now.identity == file->info.identity,
+               has_grown = is_same_file && now.size > file->info.size;
+    if (is_same_file && now.size == file->info.size && now.changed_ns == file->info.changed_ns)
+        return ROWMILL_OK;
+    if (has_grown)
+        RM_TRY(read_edges(open, file->info.size, &edges, err));
+    if (!has_grown || edges.hash != file->edges.hash)
+        return rm_fail(err, ROWMILL_IO, "%s changed while it was being read", file->name);
+    return edges.ends_mid_line && file->size == file->info.size
+               ? rm_fail(err, ROWMILL_IO,
+                         "%s was read while its last line was being written; run the job again",
+                         file->name)
+               : ROWMILL_OK;
+}
+
 rowmill_status rm_source_read(rm_env *env, const rm_source_file *file, rm_file *open,
                               uint64_t offset, char *to, size_t size, rowmill_error *err)
 {
-    rm_file_info now;
-
     if (file->spool)
         return rm_file_read(file->spool, file->start + offset, to, size, err);
     if (!open->env || strcmp(open->path, file->path) != 0) {
@@ -152,9 +204,5 @@ rowmill_status rm_source_read(rm_env *env, const rm_source_file *file, rm_file *
     const rowmill_status status = rm_file_read(open, offset, to, size, err);
     if (status != ROWMILL_OK && status != ROWMILL_CORRUPT)
         return status;
-    RM_TRY(rm_file_describe(open, &now, err));
-    if (status != ROWMILL_OK || now.identity != file->info.identity ||
-        now.size != file->info.size || now.changed_ns != file->info.changed_ns)
-        return rm_fail(err, ROWMILL_IO, "%s changed while it was being read", file->name);
-    return ROWMILL_OK;
+    return check_state(file, open, status == ROWMILL_OK, err);
 }

@@ -6,10 +6,17 @@
 #include "base/runtime.h"
 #include "fs/file.h"
 
+/* What tells a file that was appended to from one that was written anew. */
+typedef struct rm_file_edges {
+    uint64_t hash;
+    bool ends_mid_line;
+} rm_file_edges;
+
 typedef struct rm_source_file {
     const char *path; /* "-" for standard input */
     const char *name; /* for messages */
     rm_file_info info;
+    rm_file_edges edges;
     const rm_file *spool; /* where its bytes are, if not under `path` */
     uint64_t start, size;
 } rm_source_file;
@@ -23,7 +30,8 @@ rowmill_status rm_find_files(rm_env *env, const char *const *paths, size_t count
  * first use. `encoding` is a name that iconv knows, or NULL. */
 rowmill_status rm_source_prepare(const rm_runtime *runtime, rm_source_file *file,
                                  const char *encoding, rm_file *spool, rowmill_error *err);
-/* `open` is the calling thread's, and keeps the latest file open. */
+/* `open` is the calling thread's, and keeps the latest file open. It fails if the file has changed,
+ * unless that was only by growing after a whole line. */
 rowmill_status rm_source_read(rm_env *env, const rm_source_file *file, rm_file *open,
                               uint64_t offset, char *to, size_t size, rowmill_error *err);
 /* The last extension but for those of a compressor and of log rotation, in lower case; empty if
