@@ -9,6 +9,9 @@
 #define RM_AVRO_DEPTH_LIMIT 1000
 #define RM_AVRO_NAMES_LIMIT 4096
 
+/* A string that holds JSON of any shape. */
+#define RM_JSON_SCHEMA "{\"type\":\"string\",\"logicalType\":\"json\"}"
+
 /* The first eight are those of rm_type. */
 typedef enum rm_avro_kind {
     RM_AVRO_NULL,
@@ -26,6 +29,24 @@ typedef enum rm_avro_kind {
     RM_AVRO_UNION,
     RM_AVRO_FIXED
 } rm_avro_kind;
+
+/* The logical types that change how a value is shown. One that does not suit its schema is ignored,
+ * as Avro asks. */
+typedef enum rm_logical_kind {
+    RM_LOGICAL_NONE,
+    RM_LOGICAL_DECIMAL,
+    RM_LOGICAL_UUID,
+    RM_LOGICAL_DURATION,
+    RM_LOGICAL_DATE,
+    RM_LOGICAL_TIME,
+    RM_LOGICAL_TIMESTAMP,
+    RM_LOGICAL_LOCAL_TIMESTAMP
+} rm_logical_kind;
+
+typedef struct rm_logical {
+    rm_logical_kind kind;
+    unsigned scale; /* digits after the point, of a decimal or of the seconds in a time */
+} rm_logical;
 
 typedef struct rm_schema rm_schema;
 
@@ -46,6 +67,7 @@ struct rm_schema {
     size_t size;               /* of a fixed */
     const rm_json *definition; /* as it was written, with aliases and logical type; may be NULL */
     const rm_schema_part **sorted; /* the fields, symbols or branches, by name */
+    rm_logical logical;
 };
 
 /* `type` is not RM_TYPE_AVRO. */
@@ -61,6 +83,7 @@ const rm_schema *rm_schema_without_null(const rm_schema *schema);
 rm_type rm_schema_value_type(const rm_schema *schema);
 /* Its logical type, or "". */
 const char *rm_schema_logical_type(const rm_schema *schema);
+bool rm_schema_is_json(const rm_schema *schema);
 /* An attribute that is a whole number, such as a decimal's scale; 0 if there is none. */
 int64_t rm_schema_number(const rm_schema *schema, const char *attribute);
 
@@ -91,7 +114,8 @@ void rm_put_schema(rm_buffer *out, const rm_schema *schema);
 rowmill_status rm_schema_can_read(const rm_schema *reader, const rm_schema *writer,
                                   rowmill_error *err);
 
-/* Appends a value's binary form. A union is Avro's {"type": value}, or the bare value. */
+/* Appends a value's binary form. A union is Avro's {"type": value}, or the bare value. Here and in
+ * rm_avro_from_value, a logical type may also be given as it is shown: see avro_logical.h. */
 rowmill_status rm_avro_from_json(const rm_schema *schema, const rm_json *value, rm_buffer *out,
                                  rowmill_error *err);
 /* Appends the default of a field that has one. */

@@ -1,9 +1,13 @@
 /* Reads Avro's binary encoding. */
 #include "base/utf8.h"
+#include "data/avro_logical.h"
 #include "data/avro_wire.h"
 #include "data/json_text.h"
 
 #include <inttypes.h>
+
+/* Names are repeated in JSON, so it can be far longer than the binary. */
+#define JSON_LIMIT (1024 * RM_MIB)
 
 static rowmill_status check_whole(const rm_parser *in, rowmill_error *err)
 {
@@ -103,7 +107,7 @@ rowmill_status rm_avro_to_value(const rm_schema *schema, rm_parser *in, rm_value
 typedef struct visit {
     rm_avro_walk *walk;
     rm_buffer *out; /* or NULL */
-    bool tagged;
+    bool tagged, shows_logical;
 } visit;
 
 static rowmill_status visit_value(const visit *v, const rm_schema *schema, unsigned depth,
@@ -128,8 +132,14 @@ static rowmill_status visit_single(const visit *v, const rm_schema *schema, rowm
     rm_value value;
 
     RM_TRY(rm_avro_to_value(schema, v->walk->in, &value, err));
-    if (v->out)
+    if (v->shows_logical && schema->logical.kind) {
+        const char *quote = schema->logical.kind == RM_LOGICAL_DECIMAL ? "" : "\"";
+        rm_put_text(v->out, quote);
+        RM_TRY(rm_put_logical(v->out, schema->logical, &value, err));
+        rm_put_text(v->out, quote);
+    } else if (v->out) {
         rm_put_json(v->out, &value);
+    }
     return ROWMILL_OK;
 }
 
@@ -191,6 +201,10 @@ static rowmill_status visit_value(const visit *v, const rm_schema *schema, unsig
                                   rowmill_error *err)
 {
     RM_TRY(rm_avro_step(v->walk, depth, err));
+    if (v->out && v->out->size > JSON_LIMIT)
+        return rm_fail(err, ROWMILL_BAD_DATA,
+                       "Avro values come to more than %zu MiB of JSON at once",
+                       JSON_LIMIT / RM_MIB);
     switch (schema->kind) {
     case RM_AVRO_RECORD:
         return visit_record(v, schema, depth, err);
@@ -210,6 +224,12 @@ rowmill_status rm_avro_walk_past(rm_avro_walk *walk, const rm_schema *schema, un
     return visit_value(&(visit){.walk = walk}, schema, depth, err);
 }
 
+rowmill_status rm_avro_walk_showing(rm_avro_walk *walk, const rm_schema *schema, rm_buffer *out,
+                                    rowmill_error *err)
+{
+    return visit_value(&(visit){walk, out, false, true}, schema, 0, err);
+}
+
 rowmill_status rm_avro_skip(const rm_schema *schema, rm_parser *in, rowmill_error *err)
 {
     rm_avro_walk walk = rm_avro_walk_of(in);
@@ -222,6 +242,6 @@ rowmill_status rm_avro_to_json(const rm_schema *schema, rm_parser *in, bool tagg
 {
     rm_avro_walk walk = rm_avro_walk_of(in);
 
-    RM_TRY(visit_value(&(visit){&walk, out, tagged}, schema, 0, err));
+    RM_TRY(visit_value(&(visit){&walk, out, tagged, false}, schema, 0, err));
     return rm_buffer_check(out, err);
 }

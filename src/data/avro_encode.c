@@ -2,6 +2,7 @@
 #include "base/names.h"
 #include "base/number.h"
 #include "base/utf8.h"
+#include "data/avro_logical.h"
 #include "data/avro_wire.h"
 #include "data/json_text.h"
 
@@ -61,11 +62,30 @@ bool rm_value_convert(const rm_value *value, rm_type type, rm_value *out)
     return type == RM_TYPE_BYTES || (type == RM_TYPE_STRING && rm_utf8_valid(from.text));
 }
 
+static bool put_single(const rm_schema *schema, const rm_value *value, rm_buffer *out);
+
+/* Kept apart, so that its room is not on the stack at each level of a nested value. */
+__attribute__((noinline)) static bool put_shown(const rm_schema *schema, rowmill_bytes text,
+                                                rm_buffer *out)
+{
+    char room[RM_LOGICAL_ROOM];
+    rm_value value;
+
+    return rm_logical_parse(schema, text, room, &value) && put_single(schema, &value, out);
+}
+
 /* The same as rm_avro_from_value, for a schema that is not a union. It writes no message. */
 static bool put_single(const rm_schema *schema, const rm_value *value, rm_buffer *out)
 {
+    char digits[RM_NUMBER_ROOM];
     rm_value fitted;
 
+    if (schema->logical.kind && value->type == RM_TYPE_STRING)
+        return put_shown(schema, value->text, out);
+    if (schema->logical.kind == RM_LOGICAL_DECIMAL && is_number(value->type))
+        return put_shown(schema,
+                         rm_bytes(digits, (size_t)(rm_value_format_number(digits, value) - digits)),
+                         out);
     if (!rm_value_convert(value, rm_schema_value_type(schema), &fitted))
         return false;
     if (schema->kind == RM_AVRO_ENUM) {
@@ -93,7 +113,9 @@ static rowmill_status misfit(rm_buffer *shown, const rm_schema *schema, rowmill_
                  rm_excerpt_of(rm_buffer_bytes(shown)).text,
                  rm_excerpt_of(rm_text(rm_schema_name(schema))).text);
     rm_buffer_free(shown);
-    if (schema->kind == RM_AVRO_FIXED)
+    if (schema->logical.kind)
+        rm_error_append(err, " (%s)", rm_schema_logical_type(schema));
+    else if (schema->kind == RM_AVRO_FIXED)
         rm_error_append(err, " (%zu bytes)", schema->size);
     for (uint32_t i = 0; listed && i < schema->count && i <= LISTED; i++)
         rm_error_append(err, "%s%s%s", i ? ", " : " (",
@@ -234,6 +256,10 @@ static bool put_json_single(const rm_schema *schema, const rm_json *json, rm_buf
     const bool string = json->kind == RM_JSON_STRING;
     rm_value value = {.type = type, .integer = json->truth};
 
+    if (schema->logical.kind &&
+        (schema->logical.kind == RM_LOGICAL_DECIMAL ? json->kind == RM_JSON_NUMBER : string) &&
+        put_shown(schema, json->text, out))
+        return true;
     if (type == RM_TYPE_BYTES)
         return string && put_json_bytes(schema, json->text, out);
     if (type == RM_TYPE_STRING)

@@ -3,6 +3,7 @@
 
 #include "base/names.h"
 #include "base/number.h"
+#include "data/avro_logical.h"
 
 #include <stdlib.h>
 
@@ -64,6 +65,11 @@ const char *rm_schema_logical_type(const rm_schema *schema)
 {
     const rm_json *name = rm_json_member(schema->definition, "logicalType");
     return name && name->kind == RM_JSON_STRING ? name->text.data : "";
+}
+
+bool rm_schema_is_json(const rm_schema *schema)
+{
+    return schema->kind == RM_AVRO_STRING && strcmp(rm_schema_logical_type(schema), "json") == 0;
 }
 
 int64_t rm_schema_number(const rm_schema *schema, const char *attribute)
@@ -345,7 +351,9 @@ static rowmill_status parse(parser *p, const rm_json *json, rowmill_bytes space,
     RM_NEW(schema, p->arena, 1);
     *schema = (rm_schema){.kind = kind, .definition = json};
     *out = schema;
-    return parse_contents(p, schema, space, err);
+    RM_TRY(parse_contents(p, schema, space, err));
+    schema->logical = rm_logical_of(schema);
+    return ROWMILL_OK;
 }
 
 /* A default may be of a record that was unfinished when its field was read, so this comes last. */

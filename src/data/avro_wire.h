@@ -90,5 +90,8 @@ static inline rowmill_status rm_avro_step(rm_avro_walk *walk, unsigned depth, ro
 /* rm_avro_skip for a part of a value. */
 rowmill_status rm_avro_walk_past(rm_avro_walk *walk, const rm_schema *schema, unsigned depth,
                                  rowmill_error *err);
+/* The same, appending it as JSON for people: with bare unions, and logical types as their text. */
+rowmill_status rm_avro_walk_showing(rm_avro_walk *walk, const rm_schema *schema, rm_buffer *out,
+                                    rowmill_error *err);
 
 #endif

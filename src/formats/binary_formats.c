@@ -1,3 +1,3 @@
-#include "formats/reader.h"
+#include "formats/container.h"
 
-const rm_format *const rm_binary_formats[] = {NULL};
+const rm_format *const rm_binary_formats[] = {&rm_avro_format, &rm_sequence_format, NULL};

@@ -1,8 +1,11 @@
 #include "formats/output.h"
 
+#include "base/hash.h"
 #include "base/names.h"
+#include "formats/block_writer.h"
 #include "fs/file.h"
 
+#include <inttypes.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -13,19 +16,24 @@
 #define SYNC_STEP (4 * RM_MIB)
 #define CELLS_AT_ONCE 4096
 
-static const char *const format_names[] = {"jsonl", "csv", "tsv", "excel", "table", "kiji"};
+static const char *const format_names[] = {"jsonl", "csv",  "tsv",    "excel", "table", "kiji",
+                                           "text",  "avro", "avrokv", "seq",   "map"};
 
 typedef struct worker_state {
     size_t task;
     rm_buffer text;
     rm_vector *columns;
     uint8_t *kinds;
+    rm_open_block block;
 } worker_state;
 
 struct rm_output {
     rm_arena arena;
     rm_runtime *runtime;
     rm_row_style style;
+    rm_block_writer *blocks; /* for a binary format */
+    /* A MapFile is a folder. It is made under a hidden name, and renamed when it is whole. */
+    const char *map_folder, *hidden_folder;
     uint64_t max_rows;
     atomic_uint_fast64_t rows;
     worker_state *workers;
@@ -66,7 +74,8 @@ bool rm_output_format_of(const char *path, rm_output_format *format)
         rm_output_format format;
     } known[] = {{".jsonl", RM_OUTPUT_JSONL}, {".ndjson", RM_OUTPUT_JSONL},
                  {".json", RM_OUTPUT_JSONL},  {".csv", RM_OUTPUT_CSV},
-                 {".tsv", RM_OUTPUT_TSV},     {".txt", RM_OUTPUT_TABLE}};
+                 {".tsv", RM_OUTPUT_TSV},     {".txt", RM_OUTPUT_TABLE},
+                 {".avro", RM_OUTPUT_AVRO},   {".seq", RM_OUTPUT_SEQUENCE}};
     const char *dot = strrchr(rm_path_name(path), '.');
 
     for (size_t i = 0; dot && i < RM_COUNT(known); i++) {
@@ -76,6 +85,57 @@ bool rm_output_format_of(const char *path, rm_output_format *format)
         }
     }
     return false;
+}
+
+static rowmill_status start_blocks(rm_output *self, const rm_output_options *options,
+                                   rowmill_error *err)
+{
+    const rm_row_style *style = &self->style;
+
+    if (!options->path && isatty(STDOUT_FILENO))
+        return rm_fail(err, ROWMILL_INVALID, "the format %s is binary; give --output=FILE",
+                       format_names[options->format]);
+    RM_NEW(self->blocks, &self->arena, 1);
+    *self->blocks = (rm_block_writer){.format = options->format,
+                                      .fields = style->fields,
+                                      .width = style->width,
+                                      .key_width = options->key_width};
+    if (!options->key_width && style->first_optional < style->width)
+        self->blocks->key_width = style->first_optional;
+    return rm_block_writer_start(self->blocks, &self->held, err);
+}
+
+static rowmill_status open_map(rm_output *self, const char *path, rowmill_error *err)
+{
+    rm_env *env = self->runtime->env;
+    size_t size = path ? strlen(path) : 0;
+    rm_file_info info;
+
+    if (!path)
+        return rm_fail(err, ROWMILL_INVALID, "a MapFile is a folder; give --output=FOLDER");
+    if (rm_fs_stat(env, path, &info, err) == ROWMILL_OK)
+        return rm_fail(err, ROWMILL_EXISTS, "%s exists; a MapFile needs a new folder", path);
+    while (size > 1 && path[size - 1] == '/')
+        size--;
+    RM_NEED(self->map_folder = rm_arena_copy(&self->arena, rm_bytes(path, size)));
+    RM_NEED(self->hidden_folder =
+                rm_arena_printf(&self->arena, "%s/.rowmill-%016" PRIx64,
+                                rm_path_parent(self->map_folder).text, rm_random_id()));
+    RM_TRY(rm_fs_make_folders(env, self->hidden_folder, err));
+    return rm_replacement_open(env, rm_path_of("%s/data", self->hidden_folder).text, &self->target,
+                               err);
+}
+
+static rowmill_status commit_map(rm_output *self, rowmill_error *err)
+{
+    rm_env *env = self->runtime->env;
+
+    RM_TRY(rm_buffer_check(&self->blocks->index, err));
+    RM_TRY(rm_fs_replace(env, rm_path_of("%s/index", self->hidden_folder).text,
+                         rm_buffer_bytes(&self->blocks->index), err));
+    RM_TRY(rm_fs_rename(env, self->hidden_folder, self->map_folder, err));
+    self->hidden_folder = NULL;
+    return rm_fs_sync_folder(env, rm_path_parent(self->map_folder).text, err);
 }
 
 rowmill_status rm_output_open(rm_runtime *runtime, const rm_output_options *options,
@@ -95,6 +155,8 @@ rowmill_status rm_output_open(rm_runtime *runtime, const rm_output_options *opti
     pthread_mutex_init(&self->mutex, NULL);
     pthread_cond_init(&self->changed, NULL);
     *out = self;
+    if (options->format >= RM_OUTPUT_TEXT)
+        self->style.format = RM_OUTPUT_TSV;
     RM_TRY(rm_row_style_prepare(&self->style, &self->arena, err));
     RM_NEW_ZERO(self->widths, &self->arena, width);
     RM_NEW_ZERO(self->workers, &self->arena, runtime->threads);
@@ -102,7 +164,12 @@ rowmill_status rm_output_open(rm_runtime *runtime, const rm_output_options *opti
         RM_NEW(self->workers[w].columns, &self->arena, width);
         RM_NEW(self->workers[w].kinds, &self->arena, width);
     }
-    rm_put_header_row(&self->style, &self->held);
+    if (options->format > RM_OUTPUT_TEXT)
+        RM_TRY(start_blocks(self, options, err));
+    else if (options->format != RM_OUTPUT_TEXT)
+        rm_put_header_row(&self->style, &self->held);
+    if (options->format == RM_OUTPUT_MAP)
+        return open_map(self, options->path, err);
     if (options->path)
         return rm_replacement_open(runtime->env, options->path, &self->target, err);
     return rm_file_borrow(STDOUT_FILENO, "standard output", &self->target.file, err);
@@ -173,6 +240,8 @@ rowmill_status rm_output_wrote(rm_output *output, unsigned worker, uint32_t rows
 
     if (rows)
         output->rows += rows;
+    if (output->blocks && is_full(output))
+        RM_TRY(rm_block_writer_flush(output->blocks, &state->block, &state->text, err));
     if (is_full(output) ||
         state->text.size >= (output->turn == state->task ? WRITE_SIZE : MOST_WAITING)) {
         RM_TRY(rm_check_cancelled(output->runtime, err));
@@ -193,7 +262,10 @@ rowmill_status rm_output_add(rm_output *output, unsigned worker, const rm_batch 
             slice.count = (uint32_t)RM_MIN(slice.count, output->max_rows - output->rows);
         for (uint32_t c = 0; c < width; c++)
             slice.columns[c] = rm_vector_slice(&rows->columns[c], first, slice.count);
-        rm_put_rows(&output->style, &slice, state->kinds, &state->text);
+        if (output->blocks)
+            RM_TRY(rm_block_writer_add(output->blocks, &state->block, &slice, &state->text, err));
+        else
+            rm_put_rows(&output->style, &slice, state->kinds, &state->text);
         RM_TRY(rm_output_wrote(output, worker, slice.count, err));
     }
     return ROWMILL_OK;
@@ -202,11 +274,14 @@ rowmill_status rm_output_add(rm_output *output, unsigned worker, const rm_batch 
 static rowmill_status run_task(void *context, size_t task, unsigned worker, rowmill_error *err)
 {
     rm_output *self = context;
+    worker_state *state = &self->workers[worker];
 
-    self->workers[worker].task = task;
+    state->task = task;
     rowmill_status status = self->fn(self->context, task, worker, err);
+    if (status == ROWMILL_OK && self->blocks)
+        status = rm_block_writer_flush(self->blocks, &state->block, &state->text, err);
     if (status == ROWMILL_OK)
-        status = write_in_turn(self, &self->workers[worker], err);
+        status = write_in_turn(self, state, err);
     pthread_mutex_lock(&self->mutex);
     if (status == ROWMILL_OK)
         self->turn++;
@@ -220,21 +295,23 @@ static rowmill_status run_task(void *context, size_t task, unsigned worker, rowm
 rowmill_status rm_output_run(rm_output *output, const char *stage, size_t tasks, rm_parallel_fn fn,
                              void *context, rowmill_error *err)
 {
+    const bool one_by_one = output->max_rows || output->map_folder;
     rowmill_status status;
 
     output->fn = fn;
     output->context = context;
     /* Progress would only get in the way of rows that go to the same terminal. */
-    if (output->max_rows || (output->target.file.borrowed && isatty(STDOUT_FILENO)))
-        status = rm_parallel_for(tasks, output->max_rows ? 1 : output->runtime->threads, run_task,
-                                 output, err);
+    if (one_by_one || (output->target.file.borrowed && isatty(STDOUT_FILENO)))
+        status = rm_parallel_for(tasks, one_by_one ? 1 : output->runtime->threads, run_task, output,
+                                 err);
     else
         status = rm_run_stage(output->runtime, stage, tasks, run_task, output, err);
     if (status != ROWMILL_OK && (status != ROWMILL_CANCELLED || !is_full(output)))
         return status;
     RM_TRY(rm_check_cancelled(output->runtime, err));
     RM_TRY(write_text(output, NULL, err));
-    return rm_replacement_commit(&output->target, err);
+    RM_TRY(rm_replacement_commit(&output->target, err));
+    return output->map_folder ? commit_map(output, err) : ROWMILL_OK;
 }
 
 uint64_t rm_output_rows(const rm_output *output)
@@ -246,9 +323,15 @@ void rm_output_close(rm_output *output)
 {
     if (!output)
         return;
-    for (unsigned w = 0; output->workers && w < output->runtime->threads; w++)
+    for (unsigned w = 0; output->workers && w < output->runtime->threads; w++) {
         rm_buffer_free(&output->workers[w].text);
+        rm_open_block_free(&output->workers[w].block);
+    }
+    if (output->blocks)
+        rm_block_writer_free(output->blocks);
     rm_replacement_close(&output->target);
+    if (output->hidden_folder)
+        rm_fs_remove_tree(output->runtime->env, output->hidden_folder, &(rowmill_error){0});
     rm_buffer_free(&output->held);
     rm_buffer_free(&output->aligned);
     rm_arena_free(&output->arena);

@@ -10,7 +10,13 @@ typedef enum rm_output_format {
     RM_OUTPUT_TSV,
     RM_OUTPUT_EXCEL,
     RM_OUTPUT_TABLE, /* comes out with tabs between the cells, for rm_align_table */
-    RM_OUTPUT_KIJI   /* the caller writes it */
+    RM_OUTPUT_KIJI,  /* the caller writes it */
+    /* These are the business of formats/output.h. */
+    RM_OUTPUT_TEXT, /* TSV without a header */
+    RM_OUTPUT_AVRO,
+    RM_OUTPUT_AVRO_PAIRS,
+    RM_OUTPUT_SEQUENCE,
+    RM_OUTPUT_MAP
 } rm_output_format;
 
 /* In all of these, a value of RM_TYPE_AVRO is JSON text. */

@@ -8,7 +8,7 @@ typedef struct candidate {
     const rm_schema *schema;
     uint32_t number;
     rm_type type; /* that its values have, or RM_TYPE_AVRO */
-    bool is_json;
+    bool is_json, is_logical;
 } candidate;
 
 struct rm_cell_encoder {
@@ -25,7 +25,9 @@ struct rm_cell_encoder {
 static rowmill_status add_writer(rm_cell_encoder *encoder, const rm_layout *layout, uint32_t column,
                                  const rm_schema *schema, rm_layout **edited, rowmill_error *err)
 {
-    candidate writer = {.is_json = rm_schema_is_json(schema)};
+    candidate writer = {.is_json = rm_schema_is_json(schema),
+                        .is_logical =
+                            rm_schema_without_null(schema)->logical.kind != RM_LOGICAL_NONE};
 
     writer.type = writer.is_json ? RM_TYPE_AVRO : rm_schema_value_type(schema);
     RM_TRY(rm_column_admit(layout, column, schema, &writer.number, edited, err));
@@ -210,12 +212,14 @@ static rowmill_status encode_as(rm_cell_encoder *encoder, const candidate *write
 
     if (form == RM_OFFER_TEXT && writer->type != RM_TYPE_AVRO) {
         const rowmill_bytes text = offer.text;
-        if (!rm_value_parse(text, writer->type, '.', &offer))
+        if ((writer->is_logical && writer->type == RM_TYPE_BYTES) ||
+            !rm_value_parse(text, writer->type, '.', &offer))
             offer = (rm_value){.type = RM_TYPE_STRING, .text = text};
         form = RM_OFFER_VALUE;
     }
     /* The common case needs no encoding at all. */
-    if (!tagged && form == RM_OFFER_VALUE && rm_value_convert(&offer, writer->type, cell))
+    if (!tagged && !writer->is_logical && form == RM_OFFER_VALUE &&
+        rm_value_convert(&offer, writer->type, cell))
         return ROWMILL_OK;
     encoder->out.size = 0;
     if (tagged)

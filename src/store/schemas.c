@@ -64,11 +64,6 @@ rowmill_status rm_layout_schema(const rm_layout *layout, uint32_t number, rm_are
     return ROWMILL_OK;
 }
 
-bool rm_schema_is_json(const rm_schema *schema)
-{
-    return schema->kind == RM_AVRO_STRING && strcmp(rm_schema_logical_type(schema), "json") == 0;
-}
-
 rm_type rm_schema_storage_type(const rm_schema *writer)
 {
     if (rm_schema_is_json(writer))

@@ -1,15 +1,12 @@
-/* The schemas of a table's columns, and their cells on the way in and out. */
+/* The schemas of a table's columns, and their cells on the way in and out.
+ *
+ * RM_JSON_SCHEMA is special. As a writer it takes any JSON or primitive. As a reader it reads the
+ * cells of any schema, and gives their JSON as RM_TYPE_AVRO. */
 #ifndef RM_STORE_SCHEMAS_H
 #define RM_STORE_SCHEMAS_H
 
 #include "data/avro.h"
 #include "store/layout.h"
-
-/* A schema for JSON of any shape. As a writer it takes any JSON or primitive. As a reader it reads
- * the cells of any schema, and gives their JSON as RM_TYPE_AVRO. */
-#define RM_JSON_SCHEMA "{\"type\":\"string\",\"logicalType\":\"json\"}"
-
-bool rm_schema_is_json(const rm_schema *schema);
 
 /* The schema's number in the layout, or RM_NO_SCHEMA. Plain primitives always have one. */
 rowmill_status rm_layout_find_schema(const rm_layout *layout, const rm_schema *schema,

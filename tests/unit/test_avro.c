@@ -308,6 +308,38 @@ static void round_trips_through_another_schema(void **state)
     }
 }
 
+static void reads_back_what_it_shows(void **state)
+{
+    const char *text = RECORD(
+        "L",
+        "{name:'a',type:{type:'fixed',name:'A',size:9,logicalType:'decimal',precision:22,scale:3}},"
+        "{name:'b',type:{type:'fixed',name:'B',size:16,logicalType:'uuid'}},"
+        "{name:'c',type:{type:'fixed',name:'C',size:12,logicalType:'duration'}},"
+        "{name:'d',type:{type:'int',logicalType:'date'}},"
+        "{name:'e',type:{type:'int',logicalType:'time-millis'}},"
+        "{name:'f',type:{type:'long',logicalType:'timestamp-nanos'}}");
+    unit_random random = unit_random_start();
+
+    (void)state;
+    for (int i = 0; i < 2000; i++) {
+        rm_buffer binary = {0}, shown = {0};
+        rowmill_bytes again;
+        rm_arena_reset(&arena);
+        rm_put_repeated(&binary, (char)-(i % 2), i % 10);
+        while (binary.size < 9 + 16 + 12)
+            rm_put_byte(&binary, (unsigned)unit_random_next(&random));
+        rm_avro_put_long(&binary, (int64_t)unit_random_below(&random, 3652425) - 719528);
+        rm_avro_put_long(&binary, (int64_t)unit_random_below(&random, 86400000));
+        rm_avro_put_long(&binary, (int64_t)unit_random_next(&random));
+        rm_parser in = rm_parser_of(rm_buffer_bytes(&binary));
+        rm_avro_walk walk = rm_avro_walk_of(&in);
+        assert_int_equal(rm_avro_walk_showing(&walk, schema_of(text), &shown, &err), ROWMILL_OK);
+        if (encode(text, keep(&shown).data, &again) != ROWMILL_OK)
+            fail_msg("%s", err.message);
+        assert_true(rm_equal(again, keep(&binary)));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(encodes_as_specified),
@@ -318,6 +350,7 @@ int main(void)
                                        cmocka_unit_test(promotes),
                                        cmocka_unit_test(resolves_records_and_enums),
                                        cmocka_unit_test(withstands_hostile_bytes),
+                                       cmocka_unit_test(reads_back_what_it_shows),
                                        cmocka_unit_test(round_trips_through_another_schema)};
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
 

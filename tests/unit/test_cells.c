@@ -174,6 +174,21 @@ static void takes_only_what_it_holds_exactly(void **state)
     assert_string_equal(through("'string'", RM_OFFER_TEXT, text("1")), "refused");
 }
 
+static void takes_logical_types_as_they_are_shown(void **state)
+{
+    (void)state;
+    start(RM_VALIDATE_STRICT, "['null',{type:'bytes',logicalType:'decimal',precision:4,scale:2}]");
+    assert_string_equal(through(NULL, RM_OFFER_TEXT, text("-1.280")), "\"\\u0080\"");
+    assert_string_equal(through(NULL, RM_OFFER_JSON, text("1.28")), "\"\\u0000\\u0080\"");
+    assert_string_equal(through(NULL, RM_OFFER_TEXT, text("1.281")), "refused");
+    assert_string_equal(through(NULL, RM_OFFER_VALUE, text("100")), "refused");
+    start(RM_VALIDATE_STRICT, "{type:'long',logicalType:'timestamp-millis'}");
+    assert_string_equal(through(NULL, RM_OFFER_TEXT, text("1969-12-31 23:59:59.5")), "-500");
+    assert_string_equal(through(NULL, RM_OFFER_TEXT, text("12")), "12");
+    assert_string_equal(through(NULL, RM_OFFER_TEXT, text("2023-02-29T00:00:00Z")), "refused");
+    assert_string_equal(through(NULL, RM_OFFER_TEXT, text("2023-02-28T00:00:00.0001Z")), "refused");
+}
+
 static void reads_old_cells_after_widening(void **state)
 {
     rm_column *column = start(RM_VALIDATE_STRICT, "'float'");
@@ -221,6 +236,7 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(validates_writers_by_mode),
                                        cmocka_unit_test(validates_readers),
                                        cmocka_unit_test(takes_only_what_it_holds_exactly),
+                                       cmocka_unit_test(takes_logical_types_as_they_are_shown),
                                        cmocka_unit_test(reads_old_cells_after_widening),
                                        cmocka_unit_test(gives_an_inferred_column_its_first_schema),
                                        cmocka_unit_test(keeps_json_of_any_shape)};
