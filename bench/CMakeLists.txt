@@ -1,1 +1,15 @@
+pkg_check_modules(ROCKSDB REQUIRED IMPORTED_TARGET rocksdb)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+
 add_executable(measure programs/measure.c)
+
+add_executable(pager programs/pager.c)
+target_link_libraries(pager PRIVATE rowmill_shared)
+
+function(add_client store library)
+  add_executable(client_${store} programs/client.c programs/syncs.c programs/store_${store}.c)
+  target_link_libraries(client_${store} PRIVATE ${library})
+endfunction()
+add_client(rowmill rowmill_shared)
+add_client(rocksdb PkgConfig::ROCKSDB)
+add_client(sqlite PkgConfig::SQLITE)

@@ -117,6 +117,7 @@ WIDE = Dataset(
     timestamp=None,
 )
 TINY = ORDERS.varied("tiny", 1000)
+LINES = ORDERS.varied("lines", 1_000_000)
 
 RECORDS = ORDERS.varied("records", 3_000_000)
 XML = ORDERS.varied("elements", 5_000_000).stored_as("xml")

@@ -31,6 +31,7 @@ class Lineup:
     columns: Columns  # of the answers
     expected: pl.LazyFrame | None = None  # the right answer, where no peer gives one
     notes: Sequence[str] = ()
+    operations: int | None = None  # in a run, where a rate says more than a time
 
 
 @dataclass
@@ -76,6 +77,7 @@ class Result:
     ours: Timing
     peers: Sequence[Timing]
     notes: Sequence[str]
+    operations: int | None
 
     @property
     def fastest_peer(self) -> Timing | None:
@@ -121,4 +123,5 @@ def race(rig: Rig, case: Case, runs: int | None) -> Result:
         _run_round(lineup.contenders, timings)
         if not runs and time.monotonic() > deadline:
             break
-    return Result(case, timings[0], timings[1:], [_check(lineup), *lineup.notes])
+    notes = [_check(lineup), *lineup.notes]
+    return Result(case, timings[0], timings[1:], notes, lineup.operations)

@@ -38,7 +38,7 @@ def heading(rig: Rig) -> str:
     )
 
 
-def _timing_line(timing: Timing) -> str:
+def _timing_line(timing: Timing, operations: int | None) -> str:
     times = sorted(sample.seconds for sample in timing.runs)
     runs = f"{len(times)} timed" if times else "first run only"
     if len(times) > 1:
@@ -47,13 +47,15 @@ def _timing_line(timing: Timing) -> str:
     line += f"peak {_size(timing.peak_bytes):>9}"
     if timing.last.disk_bytes is not None:
         line += f"  disk {_size(timing.last.disk_bytes):>9}"
-    if timing.last.syncs is not None:
-        line += f"  {timing.last.syncs:.2f} syncs a commit"
+    if operations:
+        line += f"  {operations / timing.seconds:,.0f} rows/s"
+    if syncs := timing.last.syncs:
+        line += f"  syncs a commit: median {syncs.median:g}, mean {syncs.mean:.2f}"
     return line
 
 
 def details(result: Result) -> str:
-    lines = [_timing_line(timing) for timing in (result.ours, *result.peers)]
+    lines = [_timing_line(timing, result.operations) for timing in (result.ours, *result.peers)]
     lines += [f"  {note}" for note in result.notes]
     if result.ratio:
         lines.append(f"  ratio {result.ratio:.2f}x")
@@ -95,6 +97,7 @@ def as_json(rig: Rig, results: Sequence[Result]) -> str:
             "title": result.case.title,
             "ratio": result.ratio,
             "targets": result.verdicts,
+            "operations": result.operations,
             "notes": result.notes,
             "tools": [
                 {"median_seconds": timing.seconds, **asdict(timing)}

@@ -15,11 +15,19 @@ class Failure(Exception):
 
 
 @dataclass(frozen=True)
+class Syncs:
+    """Calls of fsync and fdatasync for each commit."""
+
+    median: float
+    mean: float
+
+
+@dataclass(frozen=True)
 class Sample:
     seconds: float
     peak_bytes: int
     disk_bytes: int | None = None
-    syncs: float | None = None  # per operation
+    syncs: Syncs | None = None
 
 
 @dataclass(frozen=True)
@@ -60,7 +68,7 @@ class Rig:
         printed = self.work / "printed"
         sample = self.run(*command, output=printed)
         seconds, *syncs = map(float, printed.read_text().split())
-        return replace(sample, seconds=seconds, syncs=syncs[0] if syncs else None)
+        return replace(sample, seconds=seconds, syncs=Syncs(*syncs) if syncs else None)
 
     def run_python(self, work: Callable[[], float]) -> Sample:
         """Calls `work`, which returns its own seconds, in a new interpreter."""

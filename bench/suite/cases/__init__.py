@@ -1,3 +1,9 @@
-from . import formats, jobs
+from . import formats, jobs, store
 
-GROUPS = {"main": jobs.MAIN, "memory": jobs.MEMORY, "shapes": jobs.SHAPES, "formats": formats.CASES}
+GROUPS = {
+    "main": jobs.MAIN,
+    "memory": jobs.MEMORY,
+    "shapes": jobs.SHAPES,
+    "store": store.CASES,
+    "formats": formats.CASES,
+}

@@ -54,7 +54,7 @@ def _load_data(engine: Rowmill, dataset: Dataset, store: Path) -> Sample:
         f"MODULE bulkimport; LOAD DATA INFILE '{input_path(engine.rig, dataset)}' "
         f"INTO TABLE {TABLE} DIRECT MAP FIELDS AS ({mapping});"
     )
-    return engine.command(store, "shell", f"--expr={statement}")
+    return engine.shell(store, statement)
 
 
 def _bulk_import(engine: Rowmill, dataset: Dataset, store: Path) -> Sample:
@@ -85,7 +85,7 @@ def _against_import(load: Callable[[Rowmill, Dataset, Path], Sample], rig: Rig) 
         store = rig.work / f"declared-{name}"
 
         def run() -> Sample:
-            engine.command(fresh_folder(store), "shell", f"--expr={_create_table(RECORDS)}")
+            engine.shell(fresh_folder(store), _create_table(RECORDS))
             return replace(load(engine, RECORDS, store), disk_bytes=bytes_under(store))
 
         return Contender(name, run, partial(engine.loaded, RECORDS, store))

@@ -64,10 +64,11 @@ class ChDB(Engine):
     def derive(self, store: Path) -> Sample:
         # MATERIALIZE COLUMN would give the table's one part to one thread.
         columns = "position UInt32, domain String"
+        domain = f"extract(email, {literal(ANCHORED_REGEX)})"
         return self._execute(
             store,
             f"CREATE TABLE derived ({columns}) ENGINE = MergeTree ORDER BY () {DURABLE}",
-            f"INSERT INTO derived SELECT _part_offset, extract(email, {literal(ANCHORED_REGEX)}) FROM t",
+            f"INSERT INTO derived SELECT _part_offset, {domain} FROM t",
         )
 
     def group(self, dataset: Dataset, store: Path | None, by: Grouping, output: Path) -> Sample:

@@ -24,13 +24,19 @@ class Rowmill(Engine):
         binary = self.rig.build / "rowmill"
         return self.rig.run(binary, *arguments, f"--home={store}", *self.job_options, output=output)
 
+    def shell(self, store: Path, statements: str) -> Sample:
+        return self.command(store, "shell", f"--expr={statements}")
+
     def load(self, dataset: Dataset, store: Path) -> Sample:
+        return self.load_file(dataset, input_path(self.rig, dataset), store)
+
+    def load_file(self, dataset: Dataset, path: Path, store: Path) -> Sample:
         options = [f"--table={TABLE}", f"--key={dataset.key}"]
         if dataset.timestamp:
             options.append(f"--timestamp={dataset.timestamp}")
         if dataset.format == "xml":
             options.append("--record-tag=order")
-        return self.command(store, "import", input_path(self.rig, dataset), *options)
+        return self.command(store, "import", path, *options)
 
     def derive(self, store: Path) -> Sample:
         columns = ["--from=info:email", "--to=derived:domain"]
