@@ -45,8 +45,8 @@ class ChDB(Engine):
             time = "parseDateTime(time || zone, '[%d/%b/%Y:%H:%i:%S%z]', 'UTC')"
             return (
                 f"SELECT * EXCEPT (zone) REPLACE (toInt64({time}) * 1000 AS time) "
-                f"FROM file({path}, CSV, '{_declare(LOG_AS_CSV)}') "
-                "SETTINGS format_csv_delimiter = ' '"
+                f"FROM file({path}, CustomSeparated, '{_declare(LOG_AS_CSV)}') "
+                "SETTINGS format_custom_field_delimiter = ' ', format_custom_escaping_rule = 'CSV'"
             )
         file_format = FORMATS.get(dataset.format, "CSVWithNames")
         return f"SELECT * FROM file({path}, {file_format}, '{_declare(dataset.columns)}')"
