@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import tempfile
+import time
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -63,9 +64,11 @@ def parse_arguments() -> argparse.Namespace:
 def run_cases(rig: Rig, cases: list[Case], options: argparse.Namespace) -> int:
     results: list[Result] = []
     failed = []
+    start = time.monotonic()
     print(report.heading(rig), flush=True)
     for case in cases:
-        print(f"\n{case.name}: {case.title}", flush=True)
+        minutes, seconds = divmod(round(time.monotonic() - start), 60)
+        print(f"\n[{minutes}:{seconds:02}] {case.name}: {case.title}", flush=True)
         try:
             results.append(race(rig, case, options.runs))
         except Failure as failure:

@@ -15,10 +15,11 @@
 #define HISTORY_LENGTH 1000
 #define LIST_WIDTH 78
 
-#define FUNCTIONS(X)                                                                       \
-    X(el_init)                                                                             \
-    X(el_end) X(el_set) X(el_source) X(el_gets) X(el_line) X(el_insertstr) X(el_deletestr) \
-        X(history_init) X(history_end) X(history)
+#define FUNCTIONS(X)                                                                             \
+    X(el_init)                                                                                   \
+    X(el_end)                                                                                    \
+    X(el_set) X(el_source) X(el_gets) X(el_line) X(el_insertstr) X(el_deletestr) X(history_init) \
+        X(history_end) X(history)
 
 /* libedit's callbacks carry no context, and a process has one terminal. */
 static struct {

@@ -11,12 +11,13 @@
 #define LIBRARY "libxml2.so.2"
 #endif
 
-#define FUNCTIONS(X)                                                                               \
-    X(xmlInitParser)                                                                               \
-    X(xmlSetGenericErrorFunc)                                                                      \
-    X(xmlNewDoc) X(xmlFreeDoc) X(xmlNewDocNode) X(xmlNewDocTextLen) X(xmlAddChild) X(xmlNewNsProp) \
-        X(xmlSearchNs) X(xmlNewNs) X(xmlXPathNewContext) X(xmlXPathFreeContext)                    \
-            X(xmlXPathRegisterNs) X(xmlXPathCtxtCompile) X(xmlXPathFreeCompExpr)                   \
+#define FUNCTIONS(X)                                                                  \
+    X(xmlInitParser)                                                                  \
+    X(xmlSetGenericErrorFunc)                                                         \
+    X(xmlNewDoc)                                                                      \
+    X(xmlFreeDoc) X(xmlNewDocNode) X(xmlNewDocTextLen) X(xmlAddChild) X(xmlNewNsProp) \
+        X(xmlSearchNs) X(xmlNewNs) X(xmlXPathNewContext) X(xmlXPathFreeContext)       \
+            X(xmlXPathRegisterNs) X(xmlXPathCtxtCompile) X(xmlXPathFreeCompExpr)      \
                 X(xmlXPathCompiledEval) X(xmlXPathConvertString) X(xmlXPathFreeObject)
 
 static struct {

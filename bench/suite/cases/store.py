@@ -96,7 +96,7 @@ def _puts(peer: str, count: int, batch: int, rig: Rig) -> Lineup:
 
 def _two_syncs(ours: Timing, _: Mapping[str, Timing]) -> dict[str, bool]:
     syncs = ours.last.syncs
-    return {"one or two syncs": syncs is not None and 1 <= syncs.median <= 2}
+    return {"a median of at most two syncs": syncs is not None and 1 <= syncs.median <= 2}
 
 
 @cache
