@@ -13,7 +13,9 @@ static rowmill_status load_layout(rm_call *call, const char **path, rowmill_byte
                                   rowmill_error *err)
 {
     RM_TRY(rm_flag_required(call, "layout", path, err));
-    return rm_load_definition(call->runtime.env, *path, &call->arena, text, err);
+    RM_TRY(rm_load_definition(call->runtime.env, *path, &call->arena, text, err));
+    *path = strcmp(*path, "-") == 0 ? "stdin" : *path;
+    return ROWMILL_OK;
 }
 
 static rowmill_status run_create_table(rm_call *call, rowmill_error *err)

@@ -91,6 +91,18 @@ static rowmill_status take_option(rm_call *call, char **words, int *at, rowmill_
     return ROWMILL_OK;
 }
 
+/* Hadoop's -Dkey=value or -D key=value, for a command that has the option "D". */
+static rowmill_status take_definition(rm_call *call, char **words, int *at, rowmill_error *err)
+{
+    const char *rest = words[*at] + strlen("-D");
+    const rm_given given = {find_option(call->command, "D", NULL), *rest ? rest : words[++*at]};
+
+    if (!given.value)
+        return rm_fail(err, ROWMILL_INVALID, "-D needs a value, as in -DKEY=VALUE");
+    RM_PUSH(call->given, call->given_count, &call->arena, given);
+    return ROWMILL_OK;
+}
+
 /* The first word that is neither an option nor the value of one; `argc` if there is none. */
 static int find_command_word(int argc, char **argv)
 {
@@ -117,6 +129,8 @@ rowmill_status rm_call_parse(rm_call *call, int argc, char **argv, rowmill_error
             continue;
         if (only_arguments || !is_flag(argv[at]))
             RM_PUSH(call->arguments.items, call->arguments.count, &call->arena, argv[at]);
+        else if (argv[at][1] == 'D' && find_option(call->command, "D", NULL))
+            RM_TRY(take_definition(call, argv, &at, err));
         else if (!(only_arguments = strcmp(argv[at], "--") == 0))
             RM_TRY(take_option(call, argv, &at, err));
     }

@@ -32,6 +32,7 @@ static rowmill_status run_shell(rm_call *call, rowmill_error *err)
     rm_shell shell;
 
     RM_TRY(rm_shell_start(&shell, &call->runtime, rm_flag(call, "kiji"), &out, err));
+    RM_TRY(rm_read_settings(call, &shell.settings, err));
     shell.print = rm_print_text;
     const rowmill_status status = run_statements(call, &shell, err);
     rm_buffer_free(&out);
@@ -44,7 +45,8 @@ const rm_command rm_shell_command = {
     .summary = "Create, alter and describe tables with Kiji's DDL",
     .details =
         "Without --expr or --file it reads standard input. A script stops at its first error.\n"
-        "The statement `help` shows the grammar.",
+        "The statement `help` shows the grammar. The options on records and files are for LOAD "
+        "DATA.",
     .examples = "shell\n"
                 "shell --expr='SHOW TABLES'\n"
                 "shell --file=schema.ddl --kiji=staging",
@@ -54,6 +56,6 @@ const rm_command rm_shell_command = {
                     {"modules", "NAME,...", "load these first, as MODULE does", true},
                     {0},
                 },
-                rm_instance_flag, rm_job_options},
+                rm_instance_flag, rm_setting_flags, rm_job_options},
     .run = run_shell,
 };

@@ -15,16 +15,24 @@
 #define HISTORY_LENGTH 1000
 #define LIST_WIDTH 78
 
-#define FUNCTIONS(X)                                                                             \
-    X(el_init)                                                                                   \
-    X(el_end)                                                                                    \
-    X(el_set) X(el_source) X(el_gets) X(el_line) X(el_insertstr) X(el_deletestr) X(history_init) \
-        X(history_end) X(history)
+#define FUNCTIONS(X) \
+    X(el_init);      \
+    X(el_end);       \
+    X(el_set);       \
+    X(el_wset);      \
+    X(el_source);    \
+    X(el_gets);      \
+    X(el_line);      \
+    X(el_insertstr); \
+    X(el_deletestr); \
+    X(history_init); \
+    X(history_end);  \
+    X(history)
 
 /* libedit's callbacks carry no context, and a process has one terminal. */
 static struct {
-#define DECLARE(name) __typeof__(name) *(name);
-    FUNCTIONS(DECLARE)
+#define DECLARE(name) __typeof__(name) *(name)
+    FUNCTIONS(DECLARE);
     rm_shell *shell;
     rm_buffer pending; /* the lines of a statement that is not finished */
 } terminal;
@@ -34,8 +42,8 @@ static rowmill_status load_library(rowmill_error *err)
     void *library = dlopen(LIBRARY, RTLD_NOW);
     bool loaded = library != NULL;
 
-#define LOAD(name) loaded = loaded && (terminal.name = (__typeof__(name) *)dlsym(library, #name));
-    FUNCTIONS(LOAD)
+#define LOAD(name) loaded = loaded && (terminal.name = (__typeof__(name) *)dlsym(library, #name))
+    FUNCTIONS(LOAD);
     return loaded ? ROWMILL_OK
                   : rm_fail(err, ROWMILL_IO,
                             "the interactive shell needs libedit (%s); install it, or use --expr "
@@ -203,7 +211,8 @@ rowmill_status rm_converse(rm_call *call, rm_shell *shell, rowmill_error *err)
         terminal.el_set(editor, EL_SIGNAL, 1);
         terminal.el_set(editor, EL_PROMPT, prompt);
         terminal.el_set(editor, EL_HIST, terminal.history, past);
-        terminal.el_set(editor, EL_ADDFN, "complete", "Complete a keyword or name", complete);
+        /* el_set would make copies of these texts that are never freed. */
+        terminal.el_wset(editor, EL_ADDFN, L"complete", L"Complete a keyword or name", complete);
         terminal.el_set(editor, EL_BIND, "^I", "complete", NULL);
         terminal.el_set(editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
         terminal.el_source(editor, NULL);

@@ -285,8 +285,7 @@ static const rm_command describe_command = {
     .run = run_describe,
 };
 
-const rm_command *const rm_table_commands[] = {&ls_command,         &describe_command,
-                                               &rm_shell_command,   &rm_create_table_command,
-                                               &rm_layout_command,  &register_command,
-                                               &drop_table_command, &install_command,
-                                               &uninstall_command,  NULL};
+const rm_command *const rm_table_commands[] = {
+    &ls_command,        &describe_command,       &rm_shell_command,     &rm_create_table_command,
+    &rm_layout_command, &register_command,       &drop_table_command,   &install_command,
+    &uninstall_command, &rm_bulk_import_command, &rm_bulk_load_command, NULL};

@@ -5,16 +5,22 @@
 #include "store/layout_classes.h"
 #include "store/schemas.h"
 
+rowmill_status rm_offer_elements(rm_ddl *ddl, rm_element kind, uint32_t parent, rowmill_error *err)
+{
+    for (uint32_t i = 0; rm_wants_offers(ddl) && i < rm_element_count(ddl->layout, kind); i++) {
+        const rm_label *label = rm_element_at(ddl->layout, kind, i);
+        if (*label->name && (parent == RM_NO_ELEMENT || rm_element_parent(kind, label) == parent))
+            RM_TRY(rm_offer(ddl, label->name, err));
+    }
+    return ROWMILL_OK;
+}
+
 static rowmill_status find_named(rm_ddl *ddl, rm_element kind, uint32_t parent, bool may_lack,
                                  rm_label **out, rowmill_error *err)
 {
     const char *name;
 
-    for (uint32_t i = 0; rm_wants_offers(ddl) && i < rm_element_count(ddl->layout, kind); i++) {
-        const rm_label *label = rm_element_at(ddl->layout, kind, i);
-        if (parent == RM_NO_ELEMENT || rm_element_parent(kind, label) == parent)
-            RM_TRY(rm_offer(ddl, label->name, err));
-    }
+    RM_TRY(rm_offer_elements(ddl, kind, parent, err));
     RM_TRY(rm_take_name(ddl,
                         kind == RM_ELEMENT_GROUP    ? "a locality group's name"
                         : kind == RM_ELEMENT_FAMILY ? "a family's name"

@@ -10,6 +10,7 @@ rowmill_status rm_alter_table_statement(rm_ddl *ddl, rowmill_error *err);
 rowmill_status rm_describe_statement(rm_ddl *ddl, rowmill_error *err);
 rowmill_status rm_show_tables_statement(rm_ddl *ddl, rowmill_error *err);
 rowmill_status rm_dump_statement(rm_ddl *ddl, rowmill_error *err);
+rowmill_status rm_load_data_statement(rm_ddl *ddl, rowmill_error *err);
 /* Any statement. */
 rowmill_status rm_take_statement(rm_ddl *ddl, rowmill_error *err);
 extern const char rm_shell_help[];
@@ -31,6 +32,8 @@ typedef struct rm_target {
     rm_label *label; /* NULL if it is missing, and IF EXISTS allowed that */
 } rm_target;
 
+/* For completion. */
+rowmill_status rm_offer_elements(rm_ddl *ddl, rm_element kind, uint32_t parent, rowmill_error *err);
 /* The name of an element that exists; a column's is `family:qualifier`. */
 rowmill_status rm_take_element(rm_ddl *ddl, rm_element kind, bool may_lack, rm_target *out,
                                rowmill_error *err);

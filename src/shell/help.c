@@ -20,6 +20,9 @@ const char rm_shell_help[] =
     "CREATE INSTANCE [IF NOT EXISTS] i      DROP INSTANCE [IF EXISTS] i [CASCADE]\n"
     "USE {i | DEFAULT INSTANCE}             LOAD FROM FILE 'path'\n"
     "REGISTER SCHEMA FROM FILE 'path'       MODULE bulkimport\n"
+    "LOAD DATA INFILE 'path' [FORMAT 'format'] INTO TABLE t [DIRECT | THROUGH PATH 'dir']\n"
+    "    [FIELDS TERMINATED BY 'c'] [USING 'importer']\n"
+    "    [MAP FIELDS [(field,...)] AS (elem,...)] [PROPERTIES ('key' = 'value',...)]\n"
     "help                                   quit\n"
     "\n"
     "desc   = WITH DESCRIPTION 'text'\n"
@@ -34,4 +37,5 @@ const char rm_shell_help[] =
     "group  = FAMILY name [desc] [(name [schema] [desc],...)]\n"
     "map    = MAP TYPE FAMILY name [schema] [desc]\n"
     "schema = Avro JSON, such as \"string\" | AVRO type | COUNTER | CLASS name | ID n\n"
-    "target = COLUMN f:q | FAMILY f | LOCALITY GROUP g\n";
+    "target = COLUMN f:q | FAMILY f | LOCALITY GROUP g\n"
+    "elem   = field => {f:q | $ENTITY | $TIMESTAMP} | (field,...) => $ENTITY | DEFAULT FAMILY f\n";

@@ -2,7 +2,7 @@
 #ifndef RM_SHELL_SHELL_H
 #define RM_SHELL_SHELL_H
 
-#include "jobs/jobs.h"
+#include "shell/bulk_import.h"
 
 /* Runs statements in an instance, given by name or URI (NULL for the default one), and appends what
  * they print to `out`. The last one may lack its semicolon. It stops at the first that fails, and
@@ -14,7 +14,8 @@ rowmill_status rm_run_ddl(rm_runtime *runtime, const char *instance, rowmill_byt
 typedef struct rm_shell {
     rm_runtime *runtime;
     char instance[RM_NAME_LIMIT + 1];
-    bool bulk_import; /* that module is loaded */
+    bool bulk_import;     /* that module is loaded */
+    rm_settings settings; /* for each LOAD DATA, before its own PROPERTIES */
     bool quit;
     rm_buffer *out;
     /* If it is set, it gets the output after each statement, and `out` is emptied. */

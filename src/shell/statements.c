@@ -268,6 +268,7 @@ rowmill_status rm_take_statement(rm_ddl *ddl, rowmill_error *err)
         {"DROP TABLE", drop_table},
         {"DROP INSTANCE", drop_instance},
         {"DUMP DDL", rm_dump_statement},
+        {"LOAD DATA INFILE", rm_load_data_statement},
         {"LOAD FROM FILE", load_script},
         {"MODULE", module},
         {"REGISTER SCHEMA FROM FILE", register_schema},

@@ -242,7 +242,9 @@ static rowmill_status name_type(const rm_layout *layout, const rm_column *column
         return ROWMILL_OK;
     }
     RM_TRY(rm_layout_schema(layout, number, arena, &schema, err));
-    *out = schema->name ? schema->name : rm_layout_schema_text(layout, number);
+    *out = schema->name                ? schema->name
+           : rm_schema_is_json(schema) ? "json"
+                                       : rm_layout_schema_text(layout, number);
     return ROWMILL_OK;
 }
 

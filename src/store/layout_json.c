@@ -8,7 +8,6 @@
 
 #include <inttypes.h>
 
-#define FIELDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define LABEL_FIELDS "description", "aliases", "enabled", "id", "delete", "renamed_from"
 
 const rm_term rm_key_encoding_terms[] = {
@@ -61,14 +60,14 @@ static rowmill_status read_components(reading *self, const rm_json *json, rowmil
         (uint32_t)rm_number_field(in, json, "range_scan_start_index", 1, count, 0);
     if (salt) {
         rm_check_fields(in, salt, "a salt",
-                        FIELDS("hash_type", "hash_size", "suppress_key_materialization"), 0);
+                        RM_FIELDS("hash_type", "hash_size", "suppress_key_materialization"), 0);
         rm_term_field(in, salt, "hash_type", hash_terms, 0);
         layout->hash_size =
             (uint32_t)rm_number_field(in, salt, "hash_size", 1, RM_HASH_SIZE, RM_HASH_SIZE);
         layout->key_suppressed = rm_flag_field(in, salt, "suppress_key_materialization", false);
     }
     for (size_t p = 0; p < parts->count; p++) {
-        RM_TRY(rm_check_fields(in, &parts->items[p], "a component", FIELDS("name", "type"), 2));
+        RM_TRY(rm_check_fields(in, &parts->items[p], "a component", RM_FIELDS("name", "type"), 2));
         const rm_type type = rm_term_field(in, &parts->items[p], "type", rm_key_type_terms, 0);
         const char *name = rm_text_field(in, &parts->items[p], "name", "");
         RM_TRY(in->status);
@@ -83,8 +82,8 @@ static rowmill_status read_key(reading *self, const rm_json *json, rowmill_error
     rm_descriptor *in = &self->in;
 
     RM_TRY(rm_check_fields(in, json, "\"keys_format\"",
-                           FIELDS("encoding", "components", "salt", "range_scan_start_index",
-                                  "nullable_start_index", "hash_type", "hash_size"),
+                           RM_FIELDS("encoding", "components", "salt", "range_scan_start_index",
+                                     "nullable_start_index", "hash_type", "hash_size"),
                            1));
     const rm_key_kind kind = rm_term_field(in, json, "encoding", rm_key_encoding_terms, 0);
     rm_term_field(in, json, "hash_type", hash_terms, 0);
@@ -129,7 +128,7 @@ static rowmill_status read_reference(reading *self, const rm_json *json, rm_colu
     rm_descriptor *in = &self->in;
     uint32_t schema;
 
-    rm_check_fields(in, json, "a schema", FIELDS("uid", "json"), 0);
+    rm_check_fields(in, json, "a schema", RM_FIELDS("uid", "json"), 0);
     const int64_t id = rm_number_field(in, json, "uid", 0, INT64_MAX, -1);
     const rm_json *text = rm_json_field(in, json, "json");
     RM_TRY(in->status);
@@ -187,10 +186,10 @@ static rowmill_status read_cell_schema(reading *self, const rm_json *json, rm_co
     rm_descriptor *in = &self->in;
 
     rm_check_fields(in, json, "a cell schema",
-                    FIELDS("type", "value", "storage", "avro_validation_policy", "default_reader",
-                           "readers", "writers", "written", "inferred",
-                           "specific_reader_schema_class", "protobuf_full_name",
-                           "protobuf_class_name"),
+                    RM_FIELDS("type", "value", "storage", "avro_validation_policy",
+                              "default_reader", "readers", "writers", "written", "inferred",
+                              "specific_reader_schema_class", "protobuf_full_name",
+                              "protobuf_class_name"),
                     1);
     const unsigned type = rm_term_field(in, json, "type", cell_type_terms, 0);
     RM_TRY(in->status);
@@ -283,14 +282,14 @@ static rowmill_status check_element(rm_descriptor *in, const rm_json *json, rm_e
 
     if (kind == RM_ELEMENT_GROUP)
         return rm_check_fields(in, json, "a locality group",
-                               FIELDS("name", "in_memory", "max_versions", "ttl_seconds",
-                                      "compression_type", "families", "block_size", "bloom_type",
-                                      LABEL_FIELDS),
+                               RM_FIELDS("name", "in_memory", "max_versions", "ttl_seconds",
+                                         "compression_type", "families", "block_size", "bloom_type",
+                                         LABEL_FIELDS),
                                deleted ? 1 : 5);
     if (kind == RM_ELEMENT_FAMILY)
         return rm_check_fields(in, json, "a family",
-                               FIELDS("name", "columns", "map_schema", LABEL_FIELDS), 1);
-    return rm_check_fields(in, json, "a column", FIELDS("name", "column_schema", LABEL_FIELDS),
+                               RM_FIELDS("name", "columns", "map_schema", LABEL_FIELDS), 1);
+    return rm_check_fields(in, json, "a column", RM_FIELDS("name", "column_schema", LABEL_FIELDS),
                            deleted ? 1 : 2);
 }
 
@@ -423,11 +422,11 @@ static rowmill_status read_table(reading *self, const rm_json *json, rowmill_err
     rm_layout *layout = self->layout;
 
     RM_TRY(rm_check_fields(in, json, "a layout",
-                           FIELDS("name", "version", "keys_format", "locality_groups",
-                                  "description", "layout_id", "reference_layout", "max_filesize",
-                                  "memstore_flushsize", "column_name_translator", "num_regions",
-                                  "validation", "history_seconds", "inferred", "timestamped",
-                                  "family_order"),
+                           RM_FIELDS("name", "version", "keys_format", "locality_groups",
+                                     "description", "layout_id", "reference_layout", "max_filesize",
+                                     "memstore_flushsize", "column_name_translator", "num_regions",
+                                     "validation", "history_seconds", "inferred", "timestamped",
+                                     "family_order"),
                            3));
     RM_TRY(check_identity(self, json, err));
     RM_NEW_ZERO(self->restated, &self->arena, layout->next_id);

@@ -40,6 +40,7 @@ typedef struct rm_descriptor {
 /* `file` names the text in the message. */
 rowmill_status rm_descriptor_parse(rowmill_bytes text, const char *file, rm_arena *arena,
                                    const rm_json **out, rowmill_error *err);
+#define RM_FIELDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 /* Checks that `json` is an object with only these fields, of which it needs the first `required`,
  * and returns `status`. The list ends with NULL. */
 rowmill_status rm_check_fields(rm_descriptor *in, const rm_json *json, const char *noun,
