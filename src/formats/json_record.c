@@ -297,6 +297,8 @@ static const char *scan_lead(rm_json_scanner *self, const char *begin, rm_member
     at = skip_spaces(self, at + 1);
     if (parent == &self->members.root && memchr(name.data, 0, name.size))
         return fail(self, "the name of a field holds a NUL character");
+    if (parent == &self->members.root && name.size == 0)
+        name = rm_text("unnamed");
     if (!(*found = rm_member_of(&self->members, parent, name)))
         return fail(self, NULL);
     (*found)->written = rm_bytes(begin, (size_t)(at - begin));

@@ -90,7 +90,7 @@ static const char *decode_reference(rm_xml_tree *tree, const char *at, const cha
     }
     return fail_about(tree, "&", name,
                       "; is not one of XML's five entities, and a DTD is never read; "
-                      "`xmllint --noent` can expand it first");
+                      "`xmllint --noent` expands those of a file that you trust");
 }
 
 typedef enum setting { IN_CONTENT, IN_ATTRIBUTE, IN_CDATA } setting;
@@ -187,7 +187,7 @@ static const char *read_end_tag(rm_xml_tree *tree, const char *at, rowmill_bytes
         if (*last == '>')
             return last + 1;
     }
-    return fail(tree, rm_arena_printf(tree->arena, NOT_XML "</%s stands where </%s> belongs",
+    return fail(tree, rm_arena_printf(tree->arena, NOT_XML "</%s> stands where </%s> belongs",
                                       rm_excerpt_of(rm_xml_name_at(at + 2)).text,
                                       rm_excerpt_of(name).text));
 }

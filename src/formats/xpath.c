@@ -11,18 +11,29 @@
 #define LIBRARY "libxml2.so.2"
 #endif
 
-#define FUNCTIONS(X)                                                                  \
-    X(xmlInitParser)                                                                  \
-    X(xmlSetGenericErrorFunc)                                                         \
-    X(xmlNewDoc)                                                                      \
-    X(xmlFreeDoc) X(xmlNewDocNode) X(xmlNewDocTextLen) X(xmlAddChild) X(xmlNewNsProp) \
-        X(xmlSearchNs) X(xmlNewNs) X(xmlXPathNewContext) X(xmlXPathFreeContext)       \
-            X(xmlXPathRegisterNs) X(xmlXPathCtxtCompile) X(xmlXPathFreeCompExpr)      \
-                X(xmlXPathCompiledEval) X(xmlXPathConvertString) X(xmlXPathFreeObject)
+#define FUNCTIONS(X)           \
+    X(xmlInitParser);          \
+    X(xmlSetGenericErrorFunc); \
+    X(xmlNewDoc);              \
+    X(xmlFreeDoc);             \
+    X(xmlNewDocNode);          \
+    X(xmlNewDocTextLen);       \
+    X(xmlAddChild);            \
+    X(xmlNewNsProp);           \
+    X(xmlSearchNs);            \
+    X(xmlNewNs);               \
+    X(xmlXPathNewContext);     \
+    X(xmlXPathFreeContext);    \
+    X(xmlXPathRegisterNs);     \
+    X(xmlXPathCtxtCompile);    \
+    X(xmlXPathFreeCompExpr);   \
+    X(xmlXPathCompiledEval);   \
+    X(xmlXPathConvertString);  \
+    X(xmlXPathFreeObject)
 
 static struct {
-#define DECLARE(name) __typeof__(name) *(name);
-    FUNCTIONS(DECLARE)
+#define DECLARE(name) __typeof__(name) *(name)
+    FUNCTIONS(DECLARE);
     bool is_loaded;
 } xml;
 
@@ -46,8 +57,8 @@ static void load_library(void)
     if (!library)
         return;
     xml.is_loaded = true;
-#define LOAD(name) xml.is_loaded &= (xml.name = dlsym(library, #name)) != NULL;
-    FUNCTIONS(LOAD)
+#define LOAD(name) xml.is_loaded &= (xml.name = dlsym(library, #name)) != NULL
+    FUNCTIONS(LOAD);
     if (xml.is_loaded)
         xml.xmlInitParser();
 }
