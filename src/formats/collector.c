@@ -48,10 +48,9 @@ static bool make_room(const rm_collector *self, rm_collected *column, size_t kep
     return true;
 }
 
-bool rm_collector_add_column(rm_collector *self, uint32_t column)
+void rm_collector_add_column(rm_collector *self, uint32_t column)
 {
     self->failed = self->failed || !make_room(self, &self->columns[column], 0);
-    return !self->failed;
 }
 
 /* Makes room for as many records as those so far suggest. */

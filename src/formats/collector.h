@@ -40,7 +40,7 @@ rowmill_status rm_collector_start(const rm_format_worker *worker, const rm_read_
                                   rm_records *out, rm_collector *self, rowmill_error *err);
 void rm_collector_release(void *state);
 
-bool rm_collector_add_column(rm_collector *self, uint32_t column);
+void rm_collector_add_column(rm_collector *self, uint32_t column);
 
 /* Sets a field of the record in hand, to a stretch of the text or of what was built after it. */
 RM_INLINE void rm_collect_span(rm_collector *self, uint32_t column, size_t begin, size_t end,
@@ -49,7 +49,9 @@ RM_INLINE void rm_collect_span(rm_collector *self, uint32_t column, size_t begin
     const rm_collected *to = &self->columns[column];
     const size_t row = self->row;
 
-    if (RM_UNLIKELY(!to->tags) && !rm_collector_add_column(self, column))
+    if (RM_UNLIKELY(!to->tags))
+        rm_collector_add_column(self, column);
+    if (RM_UNLIKELY(!to->tags))
         return;
     to->begins[row] = (uint32_t)begin;
     to->ends[row] = (uint32_t)end;

@@ -100,7 +100,9 @@ RM_INLINE bool take_user(log_line *line)
 
 static bool parse_line(log_line *line)
 {
-    if (!take_word(line) || !take_word(line) || !take_user(line) || !take_enclosed(line, '[', ']'))
+    const bool has_host = take_word(line);
+
+    if (!has_host || !take_word(line) || !take_user(line) || !take_enclosed(line, '[', ']'))
         return fail(line, NOT_A_LOG "it does not start with host, ident, user and [time]");
     if (!take_enclosed(line, '"', '"'))
         return fail(line, NOT_A_LOG "no request in quotes follows the time");
