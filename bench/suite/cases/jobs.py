@@ -29,7 +29,7 @@ MAIN = [
         partial(lineups.importing, ORDERS),
         4,
         _no_more_than_duckdb,
-        patience=45,
+        patience=30,
     ),
     Case(
         "regex",
