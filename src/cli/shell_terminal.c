@@ -31,7 +31,7 @@
 
 /* libedit's callbacks carry no context, and a process has one terminal. */
 static struct {
-#define DECLARE(name) __typeof__(name) *(name)
+#define DECLARE(name) __typeof__(name) *(name) /* NOLINT(bugprone-macro-parentheses) */
     FUNCTIONS(DECLARE);
     rm_shell *shell;
     rm_buffer pending; /* the lines of a statement that is not finished */
@@ -131,12 +131,11 @@ static void show_fault(rowmill_bytes text, size_t fault, const rowmill_error *er
             text.data + start, column, "");
 }
 
-static void run_pending(rm_call *call)
+static void run_pending(void)
 {
     const rm_script script = {.text = rm_buffer_bytes(&terminal.pending)};
     rowmill_error err;
 
-    rm_attach_terminal(call);
     if (rm_shell_run(terminal.shell, &script, &err) != ROWMILL_OK)
         show_fault(script.text, terminal.shell->fault, &err);
     terminal.shell->out->size = terminal.pending.size = 0;
@@ -183,7 +182,7 @@ static rowmill_status read_statements(rm_call *call, EditLine *editor, History *
         if (terminal.pending.size &&
             rm_unfinished_statement(rm_buffer_bytes(&terminal.pending)) == terminal.pending.size) {
             remember(past, path);
-            run_pending(call);
+            run_pending();
         }
     }
     return ROWMILL_OK;

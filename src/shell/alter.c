@@ -27,7 +27,10 @@ static rowmill_status find_named(rm_ddl *ddl, rm_element kind, uint32_t parent, 
                                                     : "a qualifier",
                         &name, err));
     *out = rm_find_element(ddl->layout, kind, parent, name);
-    return *out || may_lack ? ROWMILL_OK : rm_no_such_element(ddl->layout, kind, parent, name, err);
+    if (*out || may_lack)
+        return ROWMILL_OK;
+    rm_no_such_element(ddl->layout, kind, parent, name, err);
+    return ROWMILL_NOT_FOUND;
 }
 
 /* The `family:` before a qualifier. */
@@ -57,7 +60,7 @@ rowmill_status rm_take_element(rm_ddl *ddl, rm_element kind, bool may_lack, rm_t
     if (kind == RM_ELEMENT_COLUMN)
         RM_TRY(take_qualified(ddl, may_lack, &family, err));
     RM_TRY(find_named(ddl, kind, family ? family->id : RM_NO_ELEMENT, may_lack, &out->label, err));
-    if (kind == RM_ELEMENT_COLUMN && !family)
+    if (may_lack && kind == RM_ELEMENT_COLUMN && !family)
         out->label = NULL;
     ddl->blamed = start;
     return ROWMILL_OK;

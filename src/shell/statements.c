@@ -69,13 +69,13 @@ rowmill_status rm_instance_name_parse(const char *text, char name[RM_NAME_LIMIT 
                                       rowmill_error *err)
 {
     static const char scheme[] = "kiji://";
-    const bool is_uri = text && rm_starts_with(rm_text(text), rm_text(scheme));
-    const char *rest = is_uri ? strchrnul(text + strlen(scheme), '/') : text;
+    const char *rest = text ? text : RM_DEFAULT_INSTANCE;
     rm_table_name parsed;
 
-    rest += is_uri && *rest;
-    if (!text || (is_uri && !*rest))
-        rest = RM_DEFAULT_INSTANCE;
+    if (rm_starts_with(rm_text(rest), rm_text(scheme))) {
+        rest = strchrnul(rest + strlen(scheme), '/');
+        rest = rest[0] && rest[1] ? rest + 1 : RM_DEFAULT_INSTANCE;
+    }
     const size_t size = strcspn(rest, "/");
     if (rest[size] && rest[size + 1])
         return rm_fail(err, ROWMILL_INVALID,

@@ -120,18 +120,17 @@ typedef struct class_list {
     rm_arena *arena;
     rm_listing *names;
     const rm_schema **schemas;
+    size_t count;
 } class_list;
 
 static rowmill_status collect(class_list *list, const rm_schema *schema, rowmill_error *err)
 {
-    size_t count = list->names->count;
-
     if (schema->name) {
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < list->count; i++)
             if (list->schemas[i] == schema)
                 return ROWMILL_OK;
         RM_TRY(check_name(schema->name, err));
-        RM_PUSH(list->schemas, count, list->arena, schema);
+        RM_PUSH(list->schemas, list->count, list->arena, schema);
         RM_PUSH(list->names->names, list->names->count, list->arena, schema->name);
     }
     for (uint32_t p = 0; p < schema->count; p++)
@@ -193,11 +192,11 @@ rowmill_status rm_register_classes(rm_runtime *runtime, const char *instance, co
     RM_TRY(rm_check_instance(runtime, instance, err));
     RM_TRY(load_schema(runtime->env, path, arena, &schema, err));
     RM_TRY(collect(&list, schema, err));
-    if (!list.schemas)
+    if (list.count == 0)
         return rm_fail(err, ROWMILL_BAD_DATA, "%s defines no record, enum or fixed to register",
                        path);
     RM_TRY(rm_fs_make_folders(runtime->env, folder_of(runtime, instance).text, err));
-    for (size_t i = 0; i < names->count; i++)
+    for (size_t i = 0; i < list.count; i++)
         RM_TRY(store(runtime, instance, list.schemas[i], err));
     RM_TRY(rm_list_tables(runtime, instance, arena, &tables, err));
     for (size_t t = 0; t < tables.count; t++)

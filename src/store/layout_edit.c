@@ -38,9 +38,9 @@ const rm_term *rm_term_of(const rm_term *terms, unsigned value)
 
 const char *rm_element_noun(rm_element kind)
 {
-    static const char *const nouns[] = {"locality group", "family", "column"};
-
-    return nouns[kind];
+    return kind == RM_ELEMENT_GROUP    ? "locality group"
+           : kind == RM_ELEMENT_FAMILY ? "family"
+                                       : "column";
 }
 
 /* The elements of one kind. Each starts with its label. */
@@ -176,7 +176,7 @@ rowmill_status rm_make_map_family(rm_layout *layout, rm_family *family, rowmill_
     return rm_add_element(layout, RM_ELEMENT_COLUMN, family->label.id, "", &column, err);
 }
 
-/* Drops the elements of a kind whose own id, or whose parent's, is `id`. */
+/* For what a dropped element holds, `id` is that of the parent. */
 void rm_drop_element(rm_layout *layout, rm_element kind, uint32_t id)
 {
     const element_array array = array_of(layout, kind);

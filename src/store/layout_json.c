@@ -112,7 +112,7 @@ static rowmill_status read_schema(reading *self, const rm_json *json, uint32_t *
     if (json->kind == RM_JSON_STRING && strpbrk(json->text.data, "\"'[{")) {
         if (rm_json_parse(json->text, true, &self->arena, &inner, NULL, err) != ROWMILL_OK) {
             rm_error_prefix(err, "in this schema, at ");
-            return err->status;
+            return ROWMILL_BAD_DATA;
         }
         json = inner;
     }
@@ -341,9 +341,9 @@ static rowmill_status read_elements(reading *self, const rm_json *list, rm_eleme
 
     RM_TRY(self->in.status);
     RM_NEW_ZERO(ids, &self->arena, list->count);
-    for (size_t i = 0; i < 2 * list->count; i++)
-        RM_TRY(match(self, &list->items[i % list->count], kind, parent, i < list->count,
-                     &ids[i % list->count], err));
+    for (int round = 0; round < 2; round++)
+        for (size_t i = 0; i < list->count; i++)
+            RM_TRY(match(self, &list->items[i], kind, parent, round == 0, &ids[i], err));
     self->in.blamed = place;
     RM_TRY(check_restated(self, kind, parent, err));
     for (size_t i = 0; i < list->count; i++) {
