@@ -57,7 +57,7 @@ static void load_library(void)
     if (!library)
         return;
     xml.is_loaded = true;
-#define LOAD(name) xml.is_loaded &= (xml.name = dlsym(library, #name)) != NULL
+#define LOAD(name) (xml.is_loaded &= (xml.name = dlsym(library, #name)) != NULL)
     FUNCTIONS(LOAD);
     if (xml.is_loaded)
         xml.xmlInitParser();

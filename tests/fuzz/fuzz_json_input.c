@@ -6,7 +6,7 @@ static void judge(rowmill_bytes record, bool is_good, rm_arena *arena)
     rowmill_error err;
     rm_json *json;
 
-    while (record.size && memchr(" \t\r\xef\xbb\xbf", record.data[0], 6))
+    while (record.size && strchr(" \t\r\xef\xbb\xbf", record.data[0]))
         record = rm_bytes_from(record, 1);
     if (is_good)
         REQUIRE(rm_json_parse(record, false, arena, &json, NULL, &err) == ROWMILL_OK &&
