@@ -1,6 +1,9 @@
 #include "base/utf8.h"
 
 #include "base/bytes.h"
+#include "base/cpu.h"
+
+#define STRETCH 256
 
 size_t rm_utf8_length(const char *text, size_t size)
 {
@@ -22,11 +25,32 @@ size_t rm_utf8_length(const char *text, size_t size)
     return length;
 }
 
+/* How many whole stretches at the start are ASCII, in bytes. */
+RM_INLINE size_t skip_ascii_body(rowmill_bytes text)
+{
+    size_t at = 0;
+
+    for (; text.size - at >= STRETCH; at += STRETCH) {
+        uint64_t seen = 0;
+        for (size_t i = 0; i < STRETCH; i += 8)
+            seen |= rm_load64(text.data + at + i);
+        if (seen & RM_EACH_BYTE(0x80))
+            break;
+    }
+    return at;
+}
+RM_VECTORISED(size_t, return, skip_ascii, (rowmill_bytes text), (text))
+
 size_t rm_utf8_valid_prefix(rowmill_bytes text)
 {
     size_t at = 0;
 
-    while (at < text.size) {
+    for (size_t next_try = 0; at < text.size;) {
+        if (at >= next_try && text.size - at >= STRETCH) {
+            at += skip_ascii(rm_bytes_from(text, at));
+            next_try = at + STRETCH;
+            continue;
+        }
         if (text.size - at >= 8) {
             const uint64_t high = rm_load64(text.data + at) & RM_EACH_BYTE(0x80);
             if (high == 0) {

@@ -1,24 +1,28 @@
 #include "data/dictionary.h"
 
+#include "base/cpu.h"
 #include "base/hash.h"
 
 #define FEWEST_SLOTS 1024
 #define STRIDE 256
+#define HEAD 16
 
-/* The first 16 bytes sit in the header's cache line, so short strings compare as two words. */
+/* The first 16 bytes sit in the header's cache line, so short strings compare as two words. The
+ * record at offset 0, which free slots point to, matches nothing. */
 typedef struct record {
     uint32_t size, code;
     uint64_t words[2];
 } record;
 
-typedef struct probe {
-    uint64_t words[2];
-    uint32_t hash;
-} probe;
+/* Up to STRIDE texts, made ready for looking up. */
+typedef struct probes {
+    uint64_t lows[STRIDE], highs[STRIDE];
+    uint32_t sizes[STRIDE], hashes[STRIDE];
+} probes;
 
 static size_t record_size(size_t text_size)
 {
-    return sizeof(record) + (text_size > 16 ? (text_size - 9) & ~(size_t)7 : 0);
+    return sizeof(record) + (text_size > HEAD ? (text_size - 9) & ~(size_t)7 : 0);
 }
 
 static const char *record_text(const record *entry)
@@ -26,21 +30,58 @@ static const char *record_text(const record *entry)
     return (const char *)entry + offsetof(record, words);
 }
 
-RM_INLINE probe probe_of(rowmill_bytes text)
+RM_INLINE uint32_t hash_head(uint64_t low, uint64_t high, uint64_t size)
 {
-    static const uint8_t keep[32] = {0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff,
-                                     0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff};
-    const uint8_t *mask = keep + 16 - RM_MIN(text.size, 16);
-    const uint64_t low = rm_load64(text.data) & rm_load64(mask);
-    const uint64_t high = rm_load64(text.data + 8) & rm_load64(mask + 8);
-    uint64_t hash = rm_mix(low, high + text.size);
+    uint64_t hash = (low + size) * 0x9e3779b97f4a7c15ULL;
 
-    for (size_t at = 16; RM_UNLIKELY(at < text.size); at += 16) {
+    hash = (hash ^ hash >> 32 ^ high) * 0xd1b54a32d192ed03ULL;
+    return (uint32_t)((hash ^ hash >> 32) * 0x9e3779b97f4a7c15ULL >> 32);
+}
+
+static uint32_t hash_rest(uint64_t hash, rowmill_bytes text)
+{
+    for (size_t at = HEAD; at < text.size; at += 16) {
         const char *part = text.data + RM_MIN(at, text.size - 16);
         hash = rm_mix(rm_load64(part) ^ hash, rm_load64(part + 8));
     }
-    return (probe){{low, high}, (uint32_t)(hash * 0x9e3779b97f4a7c15ULL >> 32)};
+    return (uint32_t)(hash * 0x9e3779b97f4a7c15ULL >> 32);
 }
+
+/* Keeps the first `bytes` of a word, from 0 to 8. */
+RM_INLINE uint64_t cut_word(uint64_t word, uint64_t bytes)
+{
+    const uint64_t shift = 32 - 4 * bytes;
+
+    return word << shift << shift >> shift >> shift;
+}
+
+/* Each loop does one thing, so that the second is vectorised and no branch is taken. */
+RM_INLINE bool prepare_body(const rm_vector *texts, probes *restrict out)
+{
+    const uint32_t *begins = texts->begins, *ends = texts->ends;
+    const char *text = texts->text;
+    const size_t count = texts->count;
+    uint32_t longest = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        out->lows[i] = rm_load64(text + begins[i]);
+        out->highs[i] = rm_load64(text + begins[i] + 8);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t size = ends[i] - begins[i], head = RM_MIN(size, HEAD), low = RM_MIN(size, 8);
+        out->lows[i] = cut_word(out->lows[i], low);
+        out->highs[i] = cut_word(out->highs[i], head - low);
+        out->sizes[i] = size;
+        out->hashes[i] = hash_head(out->lows[i], out->highs[i], size);
+        longest = RM_MAX(longest, size);
+    }
+    for (size_t i = 0; longest > HEAD && i < count; i++)
+        if (out->sizes[i] > HEAD)
+            out->hashes[i] = hash_rest(out->hashes[i], rm_vector_entry(texts, i));
+    return longest > HEAD;
+}
+/* It says whether any text is longer than the head. */
+RM_VECTORISED(bool, return, prepare, (const rm_vector *texts, probes *out), (texts, out))
 
 /* Keeps the table at most a quarter full after `more` additions: probes then rarely collide. */
 static bool make_room(rm_dictionary *dictionary, size_t more)
@@ -53,15 +94,17 @@ static bool make_room(rm_dictionary *dictionary, size_t more)
     dictionary->slots.size = 0;
     rm_put_repeated(&dictionary->slots, 0, count * sizeof(uint32_t));
     if (dictionary->records.size == 0)
-        rm_put_u64(&dictionary->records, 0);
+        rm_put(&dictionary->records, &(record){.size = UINT32_MAX}, sizeof(record));
     if (dictionary->slots.failed || dictionary->records.failed)
         return false;
     dictionary->mask = (uint32_t)count - 1;
 
     uint32_t *slots = (uint32_t *)dictionary->slots.data;
-    for (size_t at = 8; at < dictionary->records.size;) {
+    for (size_t at = sizeof(record); at < dictionary->records.size;) {
         const record *entry = (const record *)(dictionary->records.data + at);
-        uint32_t slot = probe_of(rm_bytes(record_text(entry), entry->size)).hash;
+        uint32_t slot = hash_head(entry->words[0], entry->words[1], entry->size);
+        if (entry->size > HEAD)
+            slot = hash_rest(slot, rm_bytes(record_text(entry), entry->size));
         while (slots[slot & dictionary->mask])
             slot++;
         slots[slot & dictionary->mask] = (uint32_t)at;
@@ -70,69 +113,89 @@ static bool make_room(rm_dictionary *dictionary, size_t more)
     return true;
 }
 
-/* Returns the new record's offset, or 0. */
-static uint32_t insert(rm_dictionary *dictionary, rowmill_bytes text, const probe *key)
+RM_INLINE bool same_head(const record *entry, const probes *keys, size_t i)
 {
-    const size_t at = dictionary->records.size, size = record_size(text.size);
-    char *room = at + size < UINT32_MAX ? rm_buffer_room(&dictionary->records, size) : NULL;
+    return ((entry->words[0] ^ keys->lows[i]) | (entry->words[1] ^ keys->highs[i]) |
+            (entry->size ^ keys->sizes[i])) == 0;
+}
 
-    if (!room)
-        return 0;
-    *(record *)room =
-        (record){(uint32_t)text.size, dictionary->count++, {key->words[0], key->words[1]}};
-    if (text.size > 16)
-        memcpy(room + sizeof(record), text.data + 16, text.size - 16);
-    dictionary->records.size += size;
-    return (uint32_t)at;
+RM_INLINE bool same_rest(const record *entry, rowmill_bytes text)
+{
+    return text.size <= HEAD ||
+           rm_shared_prefix(rm_bytes(record_text(entry) + HEAD, text.size - HEAD),
+                            rm_bytes_from(text, HEAD)) == text.size - HEAD;
+}
+
+/* Tries each row's first slot without a branch, so that cache misses overlap, and lists the rows
+ * that are still to be settled. */
+static size_t try_first_slots(const rm_dictionary *dictionary, const probes *keys, size_t count,
+                              uint32_t *restrict codes, uint8_t *restrict left)
+{
+    const uint32_t *slots = (const uint32_t *)dictionary->slots.data, mask = dictionary->mask;
+    const char *records = dictionary->records.data;
+    size_t missed = 0;
+
+    for (size_t i = 0; i < count; i++)
+        codes[i] = slots[keys->hashes[i] & mask];
+    for (size_t i = 0; i < count; i++) {
+        const record *entry = (const record *)(records + codes[i]);
+        codes[i] = entry->code;
+        left[missed] = (uint8_t)i;
+        missed += !same_head(entry, keys, i) | (keys->sizes[i] > HEAD);
+    }
+    return missed;
 }
 
 static bool add_stride(rm_dictionary *dictionary, const rm_vector *texts, uint32_t *codes)
 {
-    uint32_t *slots = (uint32_t *)dictionary->slots.data;
+    uint8_t left[STRIDE];
+    probes keys;
+    const bool any_long = prepare(texts, &keys);
+    const size_t missed = try_first_slots(dictionary, &keys, texts->count, codes, left);
+    uint32_t *slots = (uint32_t *)dictionary->slots.data, count = dictionary->count;
     const uint32_t mask = dictionary->mask;
-    const rm_vector rows = *texts;
-    const char *records = dictionary->records.data;
-    probe probes[STRIDE];
+    const size_t room = missed * (sizeof(record) + 8) + (any_long ? rm_vector_text_size(texts) : 0);
+    size_t end = dictionary->records.size;
 
-    /* Separate passes let the cache misses of a large table overlap. */
-    for (uint32_t i = 0; i < rows.count; i++) {
-        probes[i] = probe_of(rm_vector_entry(&rows, i));
-        __builtin_prefetch(&slots[probes[i].hash & mask]);
-    }
-    for (uint32_t i = 0; mask > 65536 && i < rows.count; i++)
-        __builtin_prefetch(records + slots[probes[i].hash & mask]);
-    for (uint32_t i = 0; i < rows.count; i++) {
-        const rowmill_bytes text = rm_vector_entry(&rows, i);
-        const probe *key = &probes[i];
+    if (end + room >= UINT32_MAX || !rm_buffer_room(&dictionary->records, room))
+        return false;
+    char *records = dictionary->records.data;
+    for (size_t m = 0; m < missed; m++) {
+        const size_t i = left[m];
+        uint32_t slot = keys.hashes[i] & mask;
+        const record *entry = (const record *)(records + slots[slot]);
 
-        for (uint32_t slot = key->hash & mask;; slot = (slot + 1) & mask) {
-            if (slots[slot] == 0) {
-                codes[i] = dictionary->count;
-                if ((slots[slot] = insert(dictionary, text, key)) == 0)
-                    return false;
-                records = dictionary->records.data;
-                break;
-            }
-            const record *entry = (const record *)(records + slots[slot]);
-            if (RM_LIKELY(((entry->words[0] ^ key->words[0]) | (entry->words[1] ^ key->words[1]) |
-                           (entry->size ^ text.size)) == 0) &&
-                (text.size <= 16 ||
-                 rm_shared_prefix(rm_bytes(record_text(entry) + 16, text.size - 16),
-                                  rm_bytes_from(text, 16)) == text.size - 16)) {
-                codes[i] = entry->code;
-                break;
-            }
+        for (; slots[slot] && !(same_head(entry, &keys, i) &&
+                                (!any_long || same_rest(entry, rm_vector_entry(texts, i))));
+             entry = (const record *)(records + slots[slot]))
+            slot = (slot + 1) & mask;
+        if (slots[slot] == 0) {
+            slots[slot] = (uint32_t)end;
+            entry = (const record *)(records + end);
+            *(record *)(records + end) =
+                (record){keys.sizes[i], count++, {keys.lows[i], keys.highs[i]}};
+            if (keys.sizes[i] > HEAD)
+                memcpy(records + end + sizeof(record), rm_vector_entry(texts, i).data + HEAD,
+                       keys.sizes[i] - HEAD);
+            end += record_size(keys.sizes[i]);
         }
+        codes[i] = entry->code;
     }
+    dictionary->count = count;
+    dictionary->records.size = end;
     return true;
+}
+
+static rm_vector stride_at(const rm_vector *texts, uint32_t at)
+{
+    return rm_vector_slice(texts, at, RM_MIN(texts->count - at, (uint32_t)STRIDE));
 }
 
 rowmill_status rm_dictionary_add(rm_dictionary *dictionary, const rm_vector *texts, uint32_t *codes,
                                  rowmill_error *err)
 {
     for (uint32_t at = 0; at < texts->count; at += STRIDE) {
-        const rm_vector stride =
-            rm_vector_slice(texts, at, RM_MIN(texts->count - at, (uint32_t)STRIDE));
+        const rm_vector stride = stride_at(texts, at);
         RM_NEED(make_room(dictionary, stride.count) && add_stride(dictionary, &stride, codes + at));
     }
     return ROWMILL_OK;
@@ -146,11 +209,14 @@ rowmill_status rm_dictionary_entries(const rm_dictionary *dictionary, rm_type ty
                        .text = rm_buffer_bytes(&dictionary->records).data};
     RM_NEW(out->begins, arena, out->count);
     RM_NEW(out->ends, arena, out->count);
-    for (size_t code = 0, at = 8; code < dictionary->count; code++) {
+    for (size_t code = 0, at = sizeof(record); code < dictionary->count; code++) {
         const record *entry = (const record *)(out->text + at);
         out->begins[code] = (uint32_t)(record_text(entry) - out->text);
         out->ends[code] = out->begins[code] + entry->size;
-        at += record_size(entry->size);
+        /* A branch, so that the next load need not wait for this one. */
+        if (RM_UNLIKELY(entry->size > HEAD))
+            at += record_size(entry->size) - sizeof(record);
+        at += sizeof(record);
     }
     return ROWMILL_OK;
 }
@@ -170,7 +236,7 @@ void rm_dictionary_clear(rm_dictionary *dictionary)
     else
         dictionary->mask = 0;
     dictionary->count = 0;
-    dictionary->records.size = RM_MIN(dictionary->records.size, 8);
+    dictionary->records.size = RM_MIN(dictionary->records.size, sizeof(record));
 }
 
 void rm_dictionary_free(rm_dictionary *dictionary)
@@ -182,8 +248,11 @@ void rm_dictionary_free(rm_dictionary *dictionary)
 
 void rm_hash_texts(const rm_vector *texts, uint32_t *hashes)
 {
-    const rm_vector rows = *texts;
+    probes keys;
 
-    for (uint32_t i = 0; i < rows.count; i++)
-        hashes[i] = probe_of(rm_vector_entry(&rows, i)).hash;
+    for (uint32_t at = 0; at < texts->count; at += STRIDE) {
+        const rm_vector stride = stride_at(texts, at);
+        prepare(&stride, &keys);
+        memcpy(hashes + at, keys.hashes, stride.count * sizeof *hashes);
+    }
 }

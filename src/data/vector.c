@@ -132,6 +132,24 @@ size_t rm_vector_text_size(const rm_vector *vector)
     return total;
 }
 
+RM_INLINE rm_lengths lengths_of_body(const uint32_t *begins, const uint32_t *ends, size_t count)
+{
+    uint32_t shortest = UINT32_MAX, longest = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        shortest = RM_MIN(shortest, ends[i] - begins[i]);
+        longest = RM_MAX(longest, ends[i] - begins[i]);
+    }
+    return (rm_lengths){shortest, longest};
+}
+RM_VECTORISED(rm_lengths, return, lengths_of,
+              (const uint32_t *begins, const uint32_t *ends, size_t count), (begins, ends, count))
+
+rm_lengths rm_vector_lengths(const rm_vector *vector)
+{
+    return lengths_of(vector->begins, vector->ends, vector->count);
+}
+
 RM_INLINE rowmill_bytes span_of_body(const rm_vector *vector)
 {
     const size_t count = vector->codes ? vector->entries : vector->count;

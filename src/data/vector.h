@@ -83,6 +83,12 @@ rm_vector rm_vector_slice(const rm_vector *vector, uint32_t first, uint32_t coun
 rm_vector rm_vector_entries(const rm_vector *vector);
 /* The sum of the lengths of the rows' texts. */
 size_t rm_vector_text_size(const rm_vector *vector);
+typedef struct rm_lengths {
+    uint32_t shortest, longest;
+} rm_lengths;
+
+/* Of a vector without codes, whatever its states. */
+rm_lengths rm_vector_lengths(const rm_vector *vector);
 /* The stretch of `text` that all entries lie in. */
 rowmill_bytes rm_vector_text_span(const rm_vector *vector);
 

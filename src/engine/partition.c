@@ -1,5 +1,6 @@
 #include "engine/partition.h"
 
+#include "base/cpu.h"
 #include "data/dictionary.h"
 #include "data/sort.h"
 
@@ -63,13 +64,45 @@ rowmill_status rm_partition_by_sample(const rm_batch *sample, uint32_t ties, siz
     out->count = picked + 1;
     out->prefix = rm_vector_entry(keys, 0);
     out->prefix.size = rm_shared_prefix(out->prefix, rm_vector_entry(keys, picked - 1));
-    out->padded = 1U << rm_bit_width(picked);
+    out->padded = 1U << rm_divide_up(rm_bit_width(picked), 3) * 3;
     RM_NEW(out->words, arena, out->padded);
     for (uint32_t s = 0; s < out->padded; s++)
         out->words[s] =
             s < picked ? rm_sort_word(rm_vector_entry(keys, s), out->prefix.size) : UINT64_MAX;
+    RM_NEW(out->tree, arena, out->padded / 7 * 8);
+    for (uint32_t step = out->padded / 8, at = 0; step; step /= 8)
+        for (uint32_t s = step; s <= out->padded; s += step)
+            out->tree[at++] = out->words[s - 1];
     return ROWMILL_OK;
 }
+
+/* These count the splitters' words that are below each row's, a level at a time for all rows, so
+ * that their loads overlap. */
+static void search(const rm_partitioner *self, const uint64_t *words, size_t count,
+                   uint32_t *restrict places)
+{
+    const uint64_t *splitters = self->words;
+
+    for (uint32_t step = 1U << (rm_bit_width(self->splitters.count) - 1); step; step /= 2)
+        for (size_t i = 0; i < count; i++)
+            places[i] += step & -(uint32_t)(splitters[places[i] + step - 1] < words[i]);
+}
+
+#ifdef RM_X86
+RM_TARGET_AVX512 static void search_avx512(const rm_partitioner *self, const uint64_t *words,
+                                           size_t count, uint32_t *restrict places)
+{
+    const uint64_t *level = self->tree;
+
+    for (uint32_t width = 8; width <= self->padded; level += width, width *= 8)
+        for (size_t i = 0; i < count; i++)
+            places[i] = 8 * places[i] + (uint32_t)__builtin_popcount(_mm512_cmplt_epu64_mask(
+                                            _mm512_loadu_si512(level + 8 * (size_t)places[i]),
+                                            _mm512_set1_epi64((long long)words[i])));
+}
+#else
+#define search_avx512 search
+#endif
 
 /* The row's word equals that of splitter `low`, so more of it has to be compared. */
 static uint32_t settle(const rm_partitioner *self, const rm_vector *columns, uint32_t row,
@@ -103,19 +136,19 @@ static void partition_stride(const rm_partitioner *self, const rm_vector *column
     const rm_vector keys = columns[0];
     const rowmill_bytes prefix = self->prefix;
     const uint64_t *splitters = self->words;
+    const uint64_t head_mask = rm_low_bits(8 * (unsigned)RM_MIN(prefix.size, 8)),
+                   head = rm_load64(prefix.data) & head_mask;
     uint64_t words[STRIDE];
 
     for (uint32_t i = 0; i < count; i++) {
         const rowmill_bytes key = rm_vector_entry(&keys, first + i);
         words[i] = rm_sort_word(key, prefix.size);
-        if (RM_UNLIKELY(rm_shared_prefix(key, prefix) < prefix.size))
+        if (RM_UNLIKELY(key.size < prefix.size || (rm_load64(key.data) & head_mask) != head ||
+                        (prefix.size > 8 && rm_shared_prefix(key, prefix) < prefix.size)))
             words[i] = rm_compare(key, prefix) < 0 ? 0 : UINT64_MAX;
         partitions[i] = 0;
     }
-    /* A step at a time for all rows, so that their loads overlap. */
-    for (uint32_t step = self->padded / 2; step; step /= 2)
-        for (uint32_t i = 0; i < count; i++)
-            partitions[i] += step & -(uint32_t)(splitters[partitions[i] + step - 1] < words[i]);
+    (rm_cpu() == RM_CPU_AVX512 ? search_avx512 : search)(self, words, count, partitions);
     for (uint32_t i = 0; i < count; i++)
         if (RM_UNLIKELY(splitters[partitions[i]] == words[i]))
             partitions[i] = settle(self, columns, first + i, partitions[i]);

@@ -12,8 +12,9 @@ typedef struct rm_partitioner {
     bool hashed;
     rm_batch splitters;   /* the first row of each range but the first */
     rowmill_bytes prefix; /* that the splitters share */
-    uint64_t *words;      /* their 8 bytes after it, padded to a power of two */
+    uint64_t *words;      /* their 8 bytes after it, padded to a power of eight */
     uint32_t padded;
+    uint64_t *tree; /* every 8^k-th of those, level by level from the top */
 } rm_partitioner;
 
 /* Up to `count` ranges that hold equal shares of the sample, and a few more if keys are frequent:

@@ -3,7 +3,7 @@
  * lengths of 1 or 4 bytes and then the bytes. */
 #include "engine/piece.h"
 
-#include "base/cpu.h"
+#include <stdlib.h>
 
 enum { SIZE_MASK = 15, HAS_STATES = 16, HAS_BASE = 32, HAS_SCALE = 64, OMITTED = 128 };
 
@@ -13,17 +13,6 @@ struct rm_packed_column {
     uint8_t flags;
     bool is_short; /* no text is longer than rm_copy_padded copies anyway */
 };
-
-RM_INLINE uint32_t longest_of_body(const uint32_t *begins, const uint32_t *ends, size_t count)
-{
-    uint32_t longest = 0;
-
-    for (size_t i = 0; i < count; i++)
-        longest = RM_MAX(longest, ends[i] - begins[i]);
-    return longest;
-}
-RM_VECTORISED(uint32_t, return, longest_of,
-              (const uint32_t *begins, const uint32_t *ends, size_t count), (begins, ends, count))
 
 static rowmill_status prepare_numbers(rm_packed_column *column, rm_arena *arena, rowmill_error *err)
 {
@@ -59,7 +48,7 @@ rowmill_status rm_packer_prepare(const rm_batch *batch, rm_arena *arena, rm_pack
         RM_TRY(rm_vector_flatten(&batch->columns[c], arena, vector, err));
         column->flags = vector->count == 0 ? OMITTED : vector->states ? HAS_STATES : 0;
         if (vector->count && rm_type_is_text(vector->type)) {
-            const uint32_t longest = longest_of(vector->begins, vector->ends, vector->count);
+            const uint32_t longest = rm_vector_lengths(vector).longest;
             column->flags |= longest > UINT8_MAX ? 4 : 1;
             column->is_short = longest <= 16;
             out->body_size += rm_vector_text_size(vector);
@@ -126,23 +115,25 @@ char *rm_pack_piece(const rm_packer *packer, const uint32_t *rows, uint32_t coun
     return out;
 }
 
-/* Where a column stands in its decoding: the rows from `scaled_from` on share a scale, and are
- * divided by it together. */
-typedef struct progress {
+/* The rows from `scaled_from` on share a scale, and are divided by it together. Each column's text
+ * lies by itself, so that work on one column stays within the processor's cache. */
+typedef struct rm_unpacked_column {
     uint32_t scaled_from;
     uint8_t scale;
-} progress;
+    rm_buffer text;
+} unpacked_column;
 
-static void end_scale(rm_vector *column, progress *state, uint32_t row, uint8_t next)
+static void end_scale(rm_vector *column, unpacked_column *state, uint32_t row, uint8_t next)
 {
     if (state->scale != RM_UNSCALED)
         rm_widen((rm_narrowing){.scale = state->scale}, column->words + state->scaled_from,
                  row - state->scaled_from);
-    *state = (progress){row, next};
+    state->scaled_from = row;
+    state->scale = next;
 }
 
 RM_INLINE const char *unpack_numbers(const char *in, unsigned flags, uint32_t row, size_t count,
-                                     rm_vector *column, progress *state)
+                                     rm_vector *column, unpacked_column *state)
 {
     const uint8_t scale = flags & HAS_SCALE ? (uint8_t)*in++ : RM_UNSCALED;
     const uint64_t base = flags & HAS_BASE ? rm_load64(in) : 0;
@@ -158,76 +149,104 @@ RM_INLINE const char *unpack_numbers(const char *in, unsigned flags, uint32_t ro
     return in;
 }
 
-RM_INLINE const char *unpack_texts(const char *in, size_t size, uint32_t row, size_t count,
-                                   const rm_vector *column)
+RM_INLINE const char *unpack_texts(const char *in, size_t size, size_t count, uint32_t *ends,
+                                   rm_buffer *text)
 {
-    uint32_t *begins = column->begins + row, *ends = column->ends + row;
-    uint32_t at = (uint32_t)(in + size * count - column->text);
+    const uint32_t start = ends[-1];
+    uint32_t at = start;
 
-    for (size_t i = 0; size == 1 && i < count; i++) {
-        begins[i] = at;
+    for (size_t i = 0; size == 1 && i < count; i++)
         ends[i] = at += (unsigned char)in[i];
-    }
-    for (size_t i = 0; size != 1 && i < count; i++) {
-        begins[i] = at;
+    for (size_t i = 0; size != 1 && i < count; i++)
         ends[i] = at += size ? rm_load32(in + 4 * i) : 0;
-    }
-    return column->text + at;
+    rm_put(text, in + size * count, at - start);
+    return in + size * count + (at - start);
 }
 
-/* Gives a column its arrays when its first values turn up, at `row`. */
-static rowmill_status start_column(rm_vector *column, rm_type type, const char *text, uint32_t row,
-                                   uint32_t rows, rm_arena *arena, rowmill_error *err)
+/* Gives a column its arrays when its first values turn up. */
+static rowmill_status start_column(const rm_unpacker *self, uint32_t index, rowmill_error *err)
 {
-    *column = (rm_vector){.type = type, .count = rows, .text = text};
-    if (rm_type_is_text(type)) {
-        RM_NEW(column->begins, arena, rows);
-        RM_NEW(column->ends, arena, rows);
-        memset(column->begins, 0, row * sizeof *column->begins);
-        memset(column->ends, 0, row * sizeof *column->ends);
-    } else if (type != RM_TYPE_NULL) {
-        RM_NEW(column->words, arena, rows);
-        memset(column->words, 0, row * sizeof *column->words);
+    rm_vector *column = &self->batch.columns[index];
+
+    *column = (rm_vector){.type = self->types[index], .count = self->batch.count};
+    if (rm_type_is_text(column->type)) {
+        RM_NEW(column->begins, self->arena, column->count + 1);
+        memset(column->begins, 0, (self->row + 1) * sizeof *column->begins);
+        column->ends = column->begins + 1;
+    } else if (column->type != RM_TYPE_NULL) {
+        RM_NEW(column->words, self->arena, column->count);
+        memset(column->words, 0, self->row * sizeof *column->words);
     }
     return ROWMILL_OK;
 }
 
-rowmill_status rm_unpack_pieces(rowmill_bytes pieces, uint32_t rows, const rm_type *types,
-                                uint32_t width, rm_arena *arena, rm_batch *out, rowmill_error *err)
+rowmill_status rm_unpacker_start(rm_unpacker *self, uint32_t rows, const rm_type *types,
+                                 uint32_t width, rm_arena *arena, rowmill_error *err)
 {
-    const char *in = pieces.data;
-    progress *states;
+    if (self->capacity < width) {
+        rm_unpacker_free(self);
+        RM_NEED(self->columns = calloc(width, sizeof *self->columns));
+        self->capacity = width;
+    }
+    self->batch = (rm_batch){.count = rows, .width = width};
+    self->types = types;
+    self->arena = arena;
+    self->row = 0;
+    RM_NEW_ZERO(self->batch.columns, arena, width);
+    for (uint32_t c = 0; c < width; c++) {
+        self->columns[c].scale = RM_UNSCALED;
+        self->columns[c].text.size = 0;
+    }
+    return ROWMILL_OK;
+}
 
-    *out = (rm_batch){.count = rows, .width = width};
-    RM_NEW_ZERO(out->columns, arena, width);
-    RM_NEW(states, arena, width);
-    for (uint32_t c = 0; c < width; c++)
-        states[c] = (progress){0, RM_UNSCALED};
-    for (uint32_t row = 0, count; row < rows; row += count) {
-        count = rm_load32(in);
+rowmill_status rm_unpacker_add(rm_unpacker *self, rowmill_bytes pieces, rowmill_error *err)
+{
+    for (const char *in = pieces.data; in < pieces.data + pieces.size;) {
+        const uint32_t count = rm_load32(in), row = self->row;
+
         in += 4;
-        for (uint32_t c = 0; c < width; c++) {
+        for (uint32_t c = 0; c < self->batch.width; c++) {
             const unsigned flags = (unsigned char)*in++;
-            rm_vector *column = &out->columns[c];
+            rm_vector *column = &self->batch.columns[c];
 
             if (RM_UNLIKELY(column->count == 0)) {
                 if (flags & OMITTED)
                     continue;
-                RM_TRY(start_column(column, types[c], pieces.data, row, rows, arena, err));
+                RM_TRY(start_column(self, c, err));
             }
             if (flags & HAS_STATES) {
                 if (!column->states)
-                    RM_NEW_ZERO(column->states, arena, rows);
+                    RM_NEW_ZERO(column->states, self->arena, column->count);
                 memcpy(column->states + row, in, count);
                 in += count;
             }
-            if (rm_type_is_text(column->type))
-                in = unpack_texts(in, flags & SIZE_MASK, row, count, column);
-            else if (column->type != RM_TYPE_NULL)
-                in = unpack_numbers(in, flags, row, count, column, &states[c]);
+            if (rm_type_is_text(column->type)) {
+                in = unpack_texts(in, flags & SIZE_MASK, count, column->ends + row,
+                                  &self->columns[c].text);
+                RM_TRY(rm_buffer_check(&self->columns[c].text, err));
+            } else if (column->type != RM_TYPE_NULL) {
+                in = unpack_numbers(in, flags, row, count, column, &self->columns[c]);
+            }
         }
+        self->row += count;
     }
-    for (uint32_t c = 0; c < width; c++)
-        end_scale(&out->columns[c], &states[c], rows, RM_UNSCALED);
     return ROWMILL_OK;
+}
+
+rm_batch rm_unpacker_finish(rm_unpacker *self)
+{
+    for (uint32_t c = 0; c < self->batch.width; c++) {
+        end_scale(&self->batch.columns[c], &self->columns[c], self->batch.count, RM_UNSCALED);
+        self->batch.columns[c].text = rm_buffer_bytes(&self->columns[c].text).data;
+    }
+    return self->batch;
+}
+
+void rm_unpacker_free(rm_unpacker *self)
+{
+    for (uint32_t c = 0; c < self->capacity; c++)
+        rm_buffer_free(&self->columns[c].text);
+    free(self->columns);
+    *self = (rm_unpacker){0};
 }

@@ -20,9 +20,22 @@ rowmill_status rm_packer_prepare(const rm_batch *batch, rm_arena *arena, rm_pack
 /* Writes a piece of the given rows to padded memory, and returns its end. */
 char *rm_pack_piece(const rm_packer *packer, const uint32_t *rows, uint32_t count, char *out);
 
-/* Reads padded pieces that lie end to end and hold `rows` in all. Text points into them.
- * A column that was zeroed in every batch comes out zeroed. */
-rowmill_status rm_unpack_pieces(rowmill_bytes pieces, uint32_t rows, const rm_type *types,
-                                uint32_t width, rm_arena *arena, rm_batch *out, rowmill_error *err);
+/* Joins pieces into one batch. It keeps its buffers from one batch to the next; start it zeroed. */
+typedef struct rm_unpacker {
+    rm_batch batch;
+    const rm_type *types;
+    rm_arena *arena;
+    uint32_t row;
+    struct rm_unpacked_column *columns;
+    uint32_t capacity; /* of those */
+} rm_unpacker;
+
+rowmill_status rm_unpacker_start(rm_unpacker *self, uint32_t rows, const rm_type *types,
+                                 uint32_t width, rm_arena *arena, rowmill_error *err);
+/* Takes padded pieces that lie end to end. */
+rowmill_status rm_unpacker_add(rm_unpacker *self, rowmill_bytes pieces, rowmill_error *err);
+/* After all rows. A column that was zeroed in every piece comes out zeroed. */
+rm_batch rm_unpacker_finish(rm_unpacker *self);
+void rm_unpacker_free(rm_unpacker *self);
 
 #endif

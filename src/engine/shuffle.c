@@ -26,6 +26,7 @@ typedef struct bin {
 typedef struct worker_state {
     bin *bins;
     rm_arena held, scratch;
+    rm_unpacker unpacker;
     size_t held_size;
     rm_file spill;
 } worker_state;
@@ -80,6 +81,7 @@ void rm_shuffle_close(rm_shuffle *shuffle)
             rm_buffer_free(&worker->bins[p].extents);
         rm_arena_free(&worker->held);
         rm_arena_free(&worker->scratch);
+        rm_unpacker_free(&worker->unpacker);
         rm_file_close(&worker->spill);
     }
     rm_arena_free(&shuffle->arena);
@@ -250,42 +252,52 @@ uint64_t rm_shuffle_rows(const rm_shuffle *shuffle, size_t partition)
     return measure((walk){.shuffle = shuffle, .partition = partition}, UINT64_MAX).rows;
 }
 
-/* Decodes the next extents that fit into `budget`, in an arena that it resets. */
-static rowmill_status load(walk *at, uint64_t budget, rm_arena *arena, rm_batch *out,
-                           rowmill_error *err)
-{
-    const amount total = measure(*at, budget);
-    char *bytes;
-
-    rm_arena_reset(arena);
-    RM_TRY(rm_check_cancelled(at->shuffle->runtime, err));
-    RM_NEW(bytes, arena, total.size);
-    for (size_t done = 0; done < total.size; at->next++) {
-        const extent *next = peek(at);
-        const worker_state *owner = &at->shuffle->workers[at->worker];
-        const bin *partition = &owner->bins[at->partition];
-
-        if (at->next < partition->spilled) {
-            RM_TRY(rm_file_read(&owner->spill, next->offset, bytes + done, next->size, err));
-        } else {
-            for (size_t line = 0;
-                 at->next + 2 < extent_count(partition) && line < RM_MIN(next[2].size, 1024U);
-                 line += 64)
-                __builtin_prefetch(next[2].data + line);
-            memcpy(bytes + done, next->data, next->size);
-        }
-        done += next->size;
-    }
-    return rm_unpack_pieces(rm_bytes(bytes, total.size), (uint32_t)total.rows, at->shuffle->types,
-                            at->shuffle->width, arena, out, err);
-}
-
 typedef struct reading {
     rm_portion_fn fn;
     void *context;
     rm_arena *scratch;
+    rm_unpacker *unpacker;
     uint64_t budget;
 } reading;
+
+static rowmill_status unpack_extent(const walk *at, const extent *next, const reading *how,
+                                    rm_buffer *spilled, rowmill_error *err)
+{
+    const worker_state *owner = &at->shuffle->workers[at->worker];
+    const bin *partition = &owner->bins[at->partition];
+
+    if (at->next >= partition->spilled) {
+        for (size_t line = 0;
+             at->next + 1 < extent_count(partition) && line < RM_MIN(next[1].size, 4096U);
+             line += 64)
+            __builtin_prefetch(next[1].data + line);
+        return rm_unpacker_add(how->unpacker, rm_bytes(next->data, next->size), err);
+    }
+    RM_NEED(rm_buffer_room(spilled, next->size));
+    RM_TRY(rm_file_read(&owner->spill, next->offset, spilled->data, next->size, err));
+    return rm_unpacker_add(how->unpacker, rm_bytes(spilled->data, next->size), err);
+}
+
+/* Decodes the next extents that fit into `budget`, in the scratch arena, which it resets. */
+static rowmill_status load(walk *at, uint64_t budget, const reading *how, rm_batch *out,
+                           rowmill_error *err)
+{
+    const uint32_t rows = (uint32_t)measure(*at, budget).rows;
+    rowmill_status status = ROWMILL_OK;
+    rm_buffer spilled = {0};
+
+    rm_arena_reset(how->scratch);
+    RM_TRY(rm_check_cancelled(at->shuffle->runtime, err));
+    RM_TRY(rm_unpacker_start(how->unpacker, rows, at->shuffle->types, at->shuffle->width,
+                             how->scratch, err));
+    for (const extent *next; status == ROWMILL_OK && how->unpacker->row < rows && (next = peek(at));
+         at->next++)
+        status = unpack_extent(at, next, how, &spilled, err);
+    rm_buffer_free(&spilled);
+    if (status == ROWMILL_OK)
+        *out = rm_unpacker_finish(how->unpacker);
+    return status;
+}
 
 static rowmill_status read_partition(rm_shuffle *self, size_t partition, const reading *how,
                                      rowmill_error *err);
@@ -304,7 +316,7 @@ static rowmill_status resample(const rm_shuffle *self, size_t partition, amount 
 
     for (walk at = {.shuffle = self, .partition = partition}; peek(&at); next -= rows.count) {
         uint32_t *picks, picked = 0;
-        RM_TRY(load(&at, how->budget / 2, how->scratch, &rows, err));
+        RM_TRY(load(&at, how->budget / 2, how, &rows, err));
         RM_NEW(picks, how->scratch, rows.count / step + 1);
         for (; next < rows.count; next += step)
             picks[picked++] = (uint32_t)next;
@@ -333,7 +345,7 @@ static rowmill_status divide(rm_shuffle *self, size_t partition, amount total, c
         status = open_for(self->runtime, 1, self->types, self->width, &partitioner, how->budget / 4,
                           &inner, err);
     for (walk at = {.shuffle = self, .partition = partition}; status == ROWMILL_OK && peek(&at);)
-        if ((status = load(&at, how->budget / 4, how->scratch, &rows, err)) == ROWMILL_OK)
+        if ((status = load(&at, how->budget / 4, how, &rows, err)) == ROWMILL_OK)
             status = rm_shuffle_add(inner, 0, &rows, err);
     /* Each level of division gives its memory back before the next one starts. */
     if (status == ROWMILL_OK && (status = spill(inner, inner->workers, err)) == ROWMILL_OK) {
@@ -359,7 +371,7 @@ static rowmill_status read_partition(rm_shuffle *self, size_t partition, const r
     if (cost_of(self, total) > how->budget && total.rows > TOO_FEW_TO_DIVIDE && !one_key)
         return divide(self, partition, total, how, err);
     while (peek(&at)) {
-        RM_TRY(load(&at, one_key ? how->budget : UINT64_MAX, how->scratch, &rows, err));
+        RM_TRY(load(&at, one_key ? how->budget : UINT64_MAX, how, &rows, err));
         RM_TRY(how->fn(how->context, &rows, peek(&at) != NULL, how->scratch, err));
     }
     return ROWMILL_OK;
@@ -369,6 +381,7 @@ rowmill_status rm_shuffle_read(rm_shuffle *shuffle, size_t partition, unsigned w
                                rm_portion_fn fn, void *context, rowmill_error *err)
 {
     const reading how = {fn, context, &shuffle->workers[worker].scratch,
+                         &shuffle->workers[worker].unpacker,
                          rm_runtime_working(shuffle->runtime) / 2};
 
     return read_partition(shuffle, partition, &how, err);

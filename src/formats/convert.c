@@ -1,6 +1,7 @@
 #include "formats/convert.h"
 
 #include "base/number.h"
+#include "formats/number_batch.h"
 
 RM_INLINE bool parse_exact(rowmill_bytes text, rm_type type, char point, uint64_t *word)
 {
@@ -46,12 +47,9 @@ rm_type_set rm_infer(const rm_vector *texts, rm_text_style style, rm_type_set se
 static rowmill_status null_if_empty(const rm_vector *texts, rm_arena *arena, rm_vector *out,
                                     rowmill_error *err)
 {
-    uint32_t shortest = UINT32_MAX;
 
-    for (size_t row = 0, count = texts->count; row < count; row++)
-        shortest = RM_MIN(shortest, texts->ends[row] - texts->begins[row]);
     out->states = texts->states;
-    if (shortest)
+    if (rm_vector_lengths(texts).shortest)
         return ROWMILL_OK;
     RM_TRY(rm_vector_own_states(out, arena, err));
     for (uint32_t row = 0; row < texts->count; row++)
@@ -68,7 +66,16 @@ RM_INLINE uint32_t parse_rows(const rm_vector *texts, uint32_t first, rm_type ty
     const uint8_t *states = out->states;
     uint64_t *words = out->words;
 
-    for (uint32_t row = first; row < from.count; row++) {
+    for (uint32_t row = first, next_batch = first + (first > 0) * RM_NUMBER_BATCH; row < from.count;
+         row++) {
+        while (row == next_batch) {
+            const uint32_t count = RM_MIN(from.count - row, (uint32_t)RM_NUMBER_BATCH);
+            const bool read = rm_parse_number_batch(texts, states, row, count, type, point, words);
+            /* Where one batch has an unusual spelling, the next ones are likely to. */
+            next_batch += read ? count : 8 * RM_NUMBER_BATCH;
+            if (read && (row += count) == from.count)
+                return row;
+        }
         if (states && states[row] != RM_PRESENT)
             words[row] = 0;
         else if (RM_UNLIKELY(from.ends[row] == from.begins[row] ||
@@ -173,11 +180,11 @@ rowmill_status rm_convert_times(const rm_vector *texts, const char *name,
     RM_TRY(rm_vector_new(RM_TYPE_LONG, from.count, arena, out, err));
     RM_TRY(null_if_empty(texts, arena, out, err));
     int64_t *times = out->integers;
+    const uint32_t numbers = plain ? parse_until_misfit(texts, 0, RM_TYPE_LONG, '.', out) : 0;
     for (uint32_t row = 0; row < from.count; row++) {
-        const rowmill_bytes text = rm_vector_entry(&from, row);
-        if (RM_LIKELY(plain && text.size - 11 <= 2 && rm_parse_long_exact(text, &times[row]) &&
-                      rm_plainly_milliseconds(times[row])))
+        if (RM_LIKELY(row < numbers && rm_plainly_milliseconds(times[row])))
             continue;
+        const rowmill_bytes text = rm_vector_entry(&from, row);
         const char *fault = text.size ? rm_parse_time(text, style, &times[row]) : NULL;
         if (fault || !text.size)
             times[row] = 0;

@@ -188,29 +188,38 @@ static void strip_quotes(rm_csv_records *records, rm_vector *column)
     }
 }
 
+RM_INLINE void pick_evenly(const uint32_t *marks, size_t step, size_t count,
+                           uint32_t *restrict begins, uint32_t *restrict ends)
+{
+#pragma GCC unroll 4
+    for (size_t r = 0; r < count; r++, marks += step) {
+        begins[r] = marks[-1] + 1;
+        ends[r] = marks[0];
+    }
+}
+
 rowmill_status rm_csv_column(rm_csv_records *records, uint32_t field, rm_arena *arena,
                              rm_vector *out, rowmill_error *err)
 {
     const uint32_t count = records->count, *firsts = records->firsts,
                    *marks = records->marks.ends + field;
+    const uint32_t width = records->dialect->width;
     const char *text = records->text;
-    uint32_t *begins, *ends, shortest = UINT32_MAX;
+    uint32_t *begins, *ends;
 
     RM_NEW(begins, arena, count);
     RM_NEW(ends, arena, count);
     *out = (rm_vector){
         .type = RM_TYPE_STRING, .count = count, .text = text, .begins = begins, .ends = ends};
-    for (uint32_t r = 0; r < count; r++) {
-        const uint32_t *end = marks + firsts[r];
-        begins[r] = end[-1] + 1;
-        ends[r] = end[0];
-    }
+    if (count && firsts[count - 1] == (size_t)(count - 1) * width)
+        pick_evenly(marks, width, count, begins, ends);
+    else
+        for (uint32_t r = 0; r < count; r++)
+            pick_evenly(marks + firsts[r], 0, 1, begins + r, ends + r);
     if (field + 1 == records->dialect->width)
         for (uint32_t r = 0; r < count; r++)
             ends[r] = before_returns(text, begins[r], ends[r]);
-    for (uint32_t r = 0; r < count; r++)
-        shortest = RM_MIN(shortest, ends[r] - begins[r]);
-    if (shortest == 0) {
+    if (rm_vector_lengths(out).shortest == 0) {
         uint8_t *states;
         RM_NEW(states, arena, count);
         for (uint32_t r = 0; r < count; r++)

@@ -176,7 +176,7 @@ void rm_input_skip(rm_input *input, size_t file, uint64_t offset, uint64_t lines
 
 rowmill_status rm_input_survey(rm_input *input, rowmill_error *err)
 {
-    const bool fresh = !input->splits_stand;
+    const bool fresh = !input->splits_stand || (input->splits_guessed && input->guess_failed);
 
     if (fresh) {
         RM_TRY(rm_plan_splits(input, err));
@@ -237,4 +237,10 @@ void rm_input_close(rm_input *input, bool succeeded)
         rm_buffer_free(&worker->reasons);
     }
     rm_arena_free(&input->arena);
+}
+
+void rm_input_observe(rm_input *input, rm_text_fn fn, void *context)
+{
+    input->observe = fn;
+    input->observer = context;
 }

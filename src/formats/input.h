@@ -80,6 +80,10 @@ rm_file_content rm_input_content(const rm_input *input, size_t file);
  * `lines` newlines before it; or with 0, none. It takes effect at the next rm_input_survey. */
 void rm_input_skip(rm_input *input, size_t file, uint64_t offset, uint64_t lines);
 
+/* Has rm_input_read show each split's bytes, on any thread and perhaps more than once. */
+typedef void (*rm_text_fn)(void *context, size_t file, uint64_t offset, rowmill_bytes text);
+void rm_input_observe(rm_input *input, rm_text_fn fn, void *context);
+
 /* Cuts the files into splits and finds their fields. Call it before each rm_input_plan. */
 rowmill_status rm_input_survey(rm_input *input, rowmill_error *err);
 /* The fields of all files, in order of first appearance. The array may move when one is found. */

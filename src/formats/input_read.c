@@ -41,7 +41,10 @@ rowmill_status rm_parse_split(rm_input *input, const rm_field_list *list, size_t
             places[l] = rm_field_place(part->file, list->fields[l]);
         request.places = places;
         request.is_partial = request.size < part->size;
-        *out = (rm_parsed){.split = part, .worker = &input->workers[worker], .text = request.text};
+        *out = (rm_parsed){.split = part,
+                           .worker = &input->workers[worker],
+                           .worker_number = worker,
+                           .text = request.text};
         RM_NEW_ZERO(out->records.columns, means.scratch, list->count);
         RM_TRY(rm_source_read(input->runtime->env, &file->source, means.open, part->offset,
                               request.text, request.size, err));
@@ -180,6 +183,17 @@ static rowmill_status finish_piece(rm_input *input, piece *self, unsigned worker
     return ROWMILL_OK;
 }
 
+/* Such a split ends in a bad record: one whose quote is never closed. */
+static bool was_cut_in_quotes(const rm_input *input, const rm_parsed *parsed)
+{
+    const rm_records *records = &parsed->records;
+    const rm_split *split = parsed->split;
+
+    return input->splits_guessed && split->file->as_read.syntax.quote &&
+           split->offset + split->size < split->file->as_read.data_end && records->fault_count &&
+           records->faults[records->fault_count - 1].end == split->size;
+}
+
 static void note_seen(rm_input *input, const rm_records *records)
 {
     for (uint32_t l = 0; l < input->list.count; l++) {
@@ -196,6 +210,12 @@ rowmill_status rm_input_read(rm_input *input, size_t split, unsigned worker, rm_
     piece self;
 
     RM_TRY(read_piece(input, split, SIZE_MAX, worker, &self, err));
+    if (was_cut_in_quotes(input, &self.parsed))
+        return wrong_guess(input, &self, err);
+    if (input->observe)
+        input->observe(input->observer, rm_input_split_file(input, split),
+                       self.parsed.split->offset,
+                       rm_bytes(self.parsed.text, self.parsed.split->size));
     note_seen(input, &self.parsed.records);
     if (self.parsed.records.fault_count || self.kept)
         RM_TRY(
@@ -229,13 +249,13 @@ static rowmill_status note_culprit(inference *self, const piece *part, uint32_t 
     rm_input *input = self->input;
     rm_wanted *wanted = &input->wanted[column];
     const bool shown = row < raw->values.count;
-    const uint64_t line = rm_record_line(&part->parsed, !shown       ? 0
-                                                        : part->kept ? part->kept[row]
-                                                                     : row);
+    uint64_t line;
     const rowmill_bytes text = shown && rm_type_is_text(raw->values.type)
                                    ? rm_vector_text(&raw->values, row)
                                    : rm_text(rm_type_name(raw->values.type));
 
+    RM_TRY(rm_split_line(input, part->parsed.split, part->parsed.worker_number, &line, err));
+    line += rm_lines_before(&part->parsed, !shown ? 0 : part->kept ? part->kept[row] : row);
     pthread_mutex_lock(&self->mutex);
     if (!wanted->culprit) {
         wanted->culprit_place = rm_arena_printf(
@@ -264,7 +284,8 @@ static rowmill_status infer_split(void *context, size_t task, unsigned worker, r
             continue;
         RM_TRY(kept_raw_column(input, &part, c, &raw, err));
         const rm_type_set after = rm_raw_infer(&raw, &input->wanted[c], part.style, before, &row);
-        if (after != before && !(atomic_fetch_and(&self->sets[c], after) & after & ~RM_TEXT_TYPES))
+        const rm_type_set others = after == before ? 0 : atomic_fetch_and(&self->sets[c], after);
+        if (others & ~RM_TEXT_TYPES && !(others & after & ~RM_TEXT_TYPES))
             RM_TRY(note_culprit(self, &part, c, &raw, row, err));
     }
     return ROWMILL_OK;

@@ -16,14 +16,13 @@ static uint64_t count_lines(const rm_parsed *parsed, size_t from, size_t to)
     return lines;
 }
 
-uint64_t rm_record_line(const rm_parsed *parsed, uint32_t record)
+uint64_t rm_lines_before(const rm_parsed *parsed, uint32_t record)
 {
     const rm_format *format = parsed->split->file->as_read.format;
 
-    return parsed->split->line +
-           (format->is_binary
-                ? record
-                : count_lines(parsed, 0, format->extent(&parsed->records, record).begin));
+    return format->is_binary
+               ? record
+               : count_lines(parsed, 0, format->extent(&parsed->records, record).begin);
 }
 
 static void put_reason(rm_buffer *reasons, const rm_input_file *file, uint64_t line,
@@ -57,13 +56,15 @@ static void put_verbatim(rm_buffer *out, const rm_input_file *file, rowmill_byte
         rm_put_byte(out, '\n');
 }
 
-static rowmill_status list_text_faults(const rm_input *input, rm_parsed *parsed,
+static rowmill_status list_text_faults(rm_input *input, rm_parsed *parsed,
                                        const rm_verdicts *verdicts, uint64_t *count,
                                        rowmill_error *err)
 {
     const rm_input_file *file = &parsed->split->file->as_read;
     rm_records *records = &parsed->records;
-    uint64_t line = parsed->split->line;
+    uint64_t line;
+
+    RM_TRY(rm_split_line(input, parsed->split, parsed->worker_number, &line, err));
 
     for (uint32_t row = 0; verdicts->reasons && row < verdicts->rows; row++) {
         if (!verdicts->reasons[row])

@@ -8,7 +8,8 @@
 
 typedef struct rm_split {
     struct rm_opened_file *file;
-    uint64_t offset, size, line;
+    uint64_t offset, size;
+    uint64_t line; /* 0 if it has not been counted */
 } rm_split;
 
 typedef struct rm_opened_file {
@@ -48,6 +49,8 @@ struct rm_input {
     rm_input_field *fields;
     const char **names; /* of the fields */
     uint32_t field_count;
+    /* Lines are cut at any newline, on the guess that none lies within quotes, and not counted. */
+    bool splits_guessed;
     bool splits_stand; /* no rm_input_skip has changed them */
     rm_split *splits;
     size_t split_count;
@@ -59,6 +62,8 @@ struct rm_input {
     uint32_t *listed;  /* each wanted's place in the list */
     atomic_bool *seen; /* by that place: some record had the field */
     atomic_bool guess_failed;
+    rm_text_fn observe;
+    void *observer;
     bool fields_certain, types_certain;
     atomic_uint_fast64_t good_records;
     rm_rejects rejects;
@@ -90,14 +95,18 @@ void rm_plan_sample(const rm_input *input, bool whole, size_t *tasks, size_t *si
 typedef struct rm_parsed {
     const rm_split *split;
     rm_input_worker *worker;
+    unsigned worker_number;
     const char *text;
     rm_records records;
 } rm_parsed;
 
 rowmill_status rm_parse_split(rm_input *input, const rm_field_list *list, size_t split, size_t size,
                               unsigned worker, rm_parsed *out, rowmill_error *err);
-/* The line of a good record, or its number in a binary file. */
-uint64_t rm_record_line(const rm_parsed *parsed, uint32_t record);
+/* The line on which a split starts, which may have to be counted. */
+rowmill_status rm_split_line(rm_input *input, const rm_split *split, unsigned worker,
+                             uint64_t *line, rowmill_error *err);
+/* The lines of its split before a good record, or in a binary file the records. */
+uint64_t rm_lines_before(const rm_parsed *parsed, uint32_t record);
 /* Rejects the format's bad records and the condemned ones. */
 rowmill_status rm_reject_records(rm_input *input, rm_parsed *parsed, const rm_verdicts *verdicts,
                                  rm_rejected *out, rowmill_error *err);

@@ -1,10 +1,13 @@
 /* Cuts files into splits. A newline may lie inside quotes, which only the text before it can tell.
- * So each stretch is surveyed both ways, in parallel, and the results are then chained. */
+ * Where
+ * there seem to be no quotes, the guess is that none does, and reading checks it. Otherwise each
+ * stretch is surveyed both ways, in parallel, and the results are then chained. */
 #include "formats/input_state.h"
 
 #include <inttypes.h>
 
 #define PIECE (128 * RM_KIB)
+#define PROBE (8 * RM_KIB)
 #define LINE_PIECE (4 * RM_KIB)
 
 /* The lines that start from `from` up to `to`. */
@@ -19,6 +22,7 @@ typedef struct planner {
     rm_input *input;
     stretch *stretches;
     size_t count, split_size;
+    atomic_bool gave_up; /* on guessing */
 } planner;
 
 static rowmill_status survey_stretch(const rm_format_worker *worker, stretch *part,
@@ -59,6 +63,29 @@ static rowmill_status survey_stretch(const rm_format_worker *worker, stretch *pa
     return ROWMILL_OK;
 }
 
+/* Finds just the stretch's first line. It gives up where quotes are near, or lines are long. */
+static rowmill_status probe_stretch(planner *self, const rm_format_worker *worker, stretch *part,
+                                    rowmill_error *err)
+{
+    const rm_input_file *file = &part->file->as_read;
+    const bool is_first = part->from == part->file->from;
+    const size_t size = RM_MIN(PROBE, file->data_end - part->from);
+    char piece[PROBE];
+
+    part->start = part->from;
+    if (is_first && part->to == file->data_end)
+        return ROWMILL_OK;
+    RM_TRY(rm_source_read(worker->runtime->env, &file->source, worker->open, part->from, piece,
+                          size, err));
+    const char *newline = memchr(piece, file->syntax.newline, size);
+    if (!is_first)
+        part->start += newline ? (size_t)(newline + 1 - piece) : size;
+    if ((!newline && part->from + size < file->data_end) ||
+        (file->syntax.quote && memchr(piece, file->syntax.quote, size)))
+        self->gave_up = true;
+    return ROWMILL_OK;
+}
+
 static rowmill_status add_split(rm_opened_file *file, rm_split split, rm_arena *arena,
                                 rowmill_error *err)
 {
@@ -93,6 +120,8 @@ static rowmill_status chain(const planner *self, const stretch *parts, size_t co
     bool inside = false;
 
     for (const stretch *part = parts; part < parts + count; part++) {
+        if (self->input->splits_guessed && part > parts)
+            RM_TRY(cut(self, &open, part->start, 0, err));
         if (part->survey.size == 0)
             continue;
         if (!inside)
@@ -121,13 +150,18 @@ static rowmill_status add_for_format(void *context, uint64_t offset, uint64_t si
 
 static rowmill_status find_records(void *context, size_t index, unsigned number, rowmill_error *err)
 {
-    const planner *self = context;
+    planner *self = context;
     rm_opened_file *file = self->stretches[index].file;
     const rm_format_worker worker = rm_format_worker_of(self->input, file, number);
 
     rm_arena_reset(worker.scratch);
+    if (!file->as_read.format->split && self->input->splits_guessed)
+        return self->gave_up ? ROWMILL_OK
+                             : probe_stretch(self, &worker, &self->stretches[index], err);
     if (!file->as_read.format->split)
         return survey_stretch(&worker, &self->stretches[index], err);
+    if (file->split_count)
+        return ROWMILL_OK;
     return file->as_read.format->split(&worker, &file->as_read, file->from, file->from_line,
                                        self->split_size, add_for_format,
                                        &(adder){file, worker.lasting}, err);
@@ -164,7 +198,14 @@ rowmill_status rm_plan_splits(rm_input *input, rowmill_error *err)
             RM_PUSH(self.stretches, self.count, &input->arena,
                     ((stretch){.file = file, .from = from, .to = RM_MIN(from + step, end)}));
     }
+    /* Many rejects would need many lines counted. */
+    input->splits_guessed = !input->guess_failed && input->options->max_rejects == 0;
     RM_TRY(rm_run_stage(input->runtime, "finding records", self.count, find_records, &self, err));
+    if (self.gave_up) {
+        input->splits_guessed = false;
+        RM_TRY(
+            rm_run_stage(input->runtime, "finding records", self.count, find_records, &self, err));
+    }
     for (size_t first = 0, end = 0; first < self.count; first = end) {
         while (end < self.count && self.stretches[end].file == self.stretches[first].file)
             end++;
@@ -172,4 +213,26 @@ rowmill_status rm_plan_splits(rm_input *input, rowmill_error *err)
             RM_TRY(chain(&self, self.stretches + first, end - first, err));
     }
     return join_splits(input, err);
+}
+
+rowmill_status rm_split_line(rm_input *input, const rm_split *split, unsigned worker,
+                             uint64_t *line, rowmill_error *err)
+{
+    const rm_opened_file *file = split->file;
+    const rm_format_worker means = rm_format_worker_of(input, file, worker);
+    rm_csv_survey survey;
+    char *piece;
+
+    if ((*line = split->line))
+        return ROWMILL_OK;
+    rm_csv_survey_start(&survey);
+    RM_NEW(piece, means.scratch, PIECE);
+    for (uint64_t at = file->from; at < split->offset; at += PIECE) {
+        const size_t size = RM_MIN(PIECE, split->offset - at);
+        RM_TRY(rm_source_read(input->runtime->env, &file->as_read.source, means.open, at, piece,
+                              size, err));
+        rm_csv_survey_add(&survey, rm_bytes(piece, size), file->as_read.syntax);
+    }
+    *line = file->from_line + survey.lines;
+    return ROWMILL_OK;
 }

@@ -136,14 +136,11 @@ static rowmill_status check_presence(const rm_wanted *wanted, const char *name,
 {
     const uint32_t limit = wanted->longest ? (uint32_t)wanted->longest : UINT32_MAX;
     const bool is_text = rm_type_is_text(values->type);
-    uint32_t shortest = values->states ? 0 : UINT32_MAX, longest = 0;
+    const rm_lengths lengths = is_text ? rm_vector_lengths(values) : (rm_lengths){1, 1};
+    const bool doubtful =
+        (wanted->role && (values->states || lengths.shortest == 0)) || lengths.longest > limit;
 
-    for (size_t row = 0, count = is_text ? values->count : 0; row < count; row++) {
-        shortest = RM_MIN(shortest, values->ends[row] - values->begins[row]);
-        longest = RM_MAX(longest, values->ends[row] - values->begins[row]);
-    }
-    for (uint32_t row = 0;
-         ((shortest == 0 && wanted->role) || longest > limit) && row < values->count; row++) {
+    for (uint32_t row = 0; doubtful && row < values->count; row++) {
         const rm_state state = rm_vector_state(values, row);
         const size_t size = state != RM_PRESENT ? 0
                             : is_text           ? rm_vector_entry(values, row).size

@@ -6,13 +6,14 @@
 #include <stdlib.h>
 
 /* Stored ledgers depend on these two. */
-#define BLOCK (256 * RM_KIB)
+#define BLOCK (64 * RM_KIB)
 #define ANCHOR_SIZE 256
-#define BLOCKS_PER_TASK 16
+#define BLOCKS_PER_TASK 64
 
 typedef struct task {
-    rm_fingerprint *file;
-    uint64_t first_block;
+    const rm_fingerprint *file;
+    uint64_t first_block, end_block;
+    uint64_t *anchor; /* to set, or NULL */
 } task;
 
 typedef struct hasher {
@@ -57,47 +58,95 @@ static uint64_t anchor_of(const rm_file_content *content, rowmill_bytes start)
 static rowmill_status hash_blocks(void *context, size_t index, unsigned worker, rowmill_error *err)
 {
     const hasher *self = context;
-    rm_fingerprint *file = self->tasks[index].file;
-    const uint64_t first = self->tasks[index].first_block, end = file->content.end;
+    const task *own = &self->tasks[index];
+    const rm_fingerprint *file = own->file;
     rowmill_status status = ROWMILL_OK;
+    char *buffer = self->buffers[worker];
     rm_file open = {0};
 
-    for (uint64_t block = first;
-         status == ROWMILL_OK && block < first + BLOCKS_PER_TASK && block * BLOCK < end; block++) {
-        const rowmill_bytes bytes = {self->buffers[worker], RM_MIN(BLOCK, end - block * BLOCK)};
-        if ((status = rm_source_read(self->env, file->content.source, &open, block * BLOCK,
-                                     self->buffers[worker], bytes.size, err)) != ROWMILL_OK)
+    for (uint64_t block = own->first_block; block < own->end_block; block++) {
+        const rowmill_bytes bytes = {buffer, RM_MIN(BLOCK, file->content.end - block * BLOCK)};
+        if (file->is_hashed[block])
+            continue;
+        if ((status = rm_source_read(self->env, file->content.source, &open, block * BLOCK, buffer,
+                                     bytes.size, err)) != ROWMILL_OK)
             break;
         file->blocks[block] = digest_of(file, bytes);
-        if (block == 0)
-            file->anchor = anchor_of(&file->content, bytes);
+        file->is_hashed[block] = true;
+        if (own->anchor)
+            *own->anchor = anchor_of(&file->content, bytes);
     }
     rm_file_close(&open);
     return status;
 }
 
-rowmill_status rm_take_fingerprints(rm_runtime *runtime, rm_fingerprint *files, size_t count,
-                                    rm_arena *arena, rowmill_error *err)
+static rowmill_status run_tasks(rm_runtime *runtime, task *tasks, size_t count, rm_arena *arena,
+                                rowmill_error *err)
 {
-    hasher self = {.env = runtime->env};
-    size_t task_count = 0;
-    uint64_t largest = 0;
+    hasher self = {.env = runtime->env, .tasks = tasks};
 
-    for (rm_fingerprint *file = files; file < files + count; file++) {
-        const size_t blocks = rm_divide_up(file->content.end, BLOCK);
-        RM_NEW(file->blocks, arena, blocks);
-        for (uint64_t first = 0; first < blocks; first += BLOCKS_PER_TASK)
-            RM_PUSH(self.tasks, task_count, arena, ((task){file, first}));
-        largest = RM_MAX(largest, file->content.end);
-    }
-    const rm_arena_mark mark = rm_arena_save(arena);
     RM_NEW(self.buffers, arena, runtime->threads);
-    for (size_t w = 0; w < RM_MIN(runtime->threads, task_count); w++)
-        RM_NEW(self.buffers[w], arena, RM_MIN(largest, BLOCK));
-    RM_TRY(rm_run_stage(runtime, "comparing with earlier imports", task_count, hash_blocks, &self,
-                        err));
-    rm_arena_rewind(arena, mark);
-    return ROWMILL_OK;
+    for (size_t w = 0; w < RM_MIN(runtime->threads, count); w++)
+        RM_NEW(self.buffers[w], arena, BLOCK);
+    return count ? rm_run_stage(runtime, "hashing", count, hash_blocks, &self, err) : ROWMILL_OK;
+}
+
+rowmill_status rm_start_fingerprints(rm_runtime *runtime, rm_fingerprint *files, size_t count,
+                                     rm_arena *arena, rowmill_error *err)
+{
+    task *tasks;
+
+    RM_NEW(tasks, arena, count);
+    for (size_t f = 0; f < count; f++) {
+        const size_t blocks = rm_divide_up(files[f].content.end, BLOCK);
+        RM_NEW(files[f].blocks, arena, blocks);
+        RM_NEW_ZERO(files[f].is_hashed, arena, blocks);
+        tasks[f] = (task){&files[f], 0, blocks > 0, &files[f].anchor};
+    }
+    return run_tasks(runtime, tasks, count, arena, err);
+}
+
+void rm_fingerprint_text(void *context, size_t file, uint64_t offset, rowmill_bytes text)
+{
+    const rm_fingerprint *own = (const rm_fingerprint *)context + file;
+
+    for (uint64_t block = rm_divide_up(offset, BLOCK); block * BLOCK < own->content.end; block++) {
+        const uint64_t start = block * BLOCK, end = RM_MIN(start + BLOCK, own->content.end);
+        if (end > offset + text.size)
+            return;
+        if (!own->is_hashed[block])
+            own->blocks[block] =
+                digest_of(own, rm_bytes(text.data + (start - offset), end - start));
+        own->is_hashed[block] = true;
+    }
+}
+
+static rowmill_status finish(rm_runtime *runtime, const rm_fingerprint *files, size_t count,
+                             const bool *wanted, rm_arena *arena, rowmill_error *err)
+{
+    task *tasks = NULL;
+    size_t task_count = 0;
+
+    for (size_t f = 0; f < count; f++) {
+        const uint64_t blocks =
+            !wanted || wanted[f] ? rm_divide_up(files[f].content.end, BLOCK) : 0;
+        for (uint64_t first = 0; first < blocks; first += BLOCKS_PER_TASK) {
+            const uint64_t end = RM_MIN(first + BLOCKS_PER_TASK, blocks);
+            if (memchr(files[f].is_hashed + first, false, end - first))
+                RM_PUSH(tasks, task_count, arena, ((task){&files[f], first, end, NULL}));
+        }
+    }
+    return run_tasks(runtime, tasks, task_count, arena, err);
+}
+
+rowmill_status rm_finish_fingerprints(rm_runtime *runtime, const rm_fingerprint *files,
+                                      size_t count, const bool *wanted, rowmill_error *err)
+{
+    rm_arena arena = {0};
+    const rowmill_status status = finish(runtime, files, count, wanted, &arena, err);
+
+    rm_arena_free(&arena);
+    return status;
 }
 
 static void chain(rm_digest *total, rm_digest block)

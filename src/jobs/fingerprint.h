@@ -13,15 +13,23 @@ typedef struct rm_digest {
 typedef struct rm_fingerprint {
     rm_file_content content;
     rm_digest *blocks;
+    bool *is_hashed; /* for each of those */
     /* Of the header and the start of the first record: the same for all states of a growing file.
      */
     uint64_t anchor;
 } rm_fingerprint;
 
-/* Reads the files, whose `content` is set, in parallel. */
-rowmill_status rm_take_fingerprints(rm_runtime *runtime, rm_fingerprint *files, size_t count,
-                                    rm_arena *arena, rowmill_error *err);
-/* For an offset up to the content's end. *at_record_end says whether a record could end there. */
+/* Reads the first block of each file, whose `content` is set, for its anchor. */
+rowmill_status rm_start_fingerprints(rm_runtime *runtime, rm_fingerprint *files, size_t count,
+                                     rm_arena *arena, rowmill_error *err);
+/* An rm_text_fn for an array of files. It hashes the blocks that lie within text that is being read
+ * anyway, which spares a new file a pass of its own. */
+void rm_fingerprint_text(void *context, size_t file, uint64_t offset, rowmill_bytes text);
+/* Reads what is left, in parallel. `wanted` picks among the files, unless it is NULL. */
+rowmill_status rm_finish_fingerprints(rm_runtime *runtime, const rm_fingerprint *files,
+                                      size_t count, const bool *wanted, rowmill_error *err);
+/* For a finished file, and an offset up to the content's end. *at_record_end says whether a record
+ * could end there. */
 rowmill_status rm_digest_at(rm_env *env, const rm_fingerprint *file, uint64_t offset,
                             rm_digest *out, bool *at_record_end, rowmill_error *err);
 

@@ -104,7 +104,10 @@ static rowmill_status load(importer *self, rowmill_error *err)
     rm_count(runtime, "RECORDS_READ", 0);
     rm_count(runtime, "RECORDS_REJECTED", 0);
     rm_count(runtime, "RECORDS_STORED", (int64_t)change->writes);
-    RM_TRY(rm_ledger_changes(&self->repeats.ledger, &change->notes, err));
+    if (!change->silent)
+        RM_TRY(rm_finish_fingerprints(runtime, self->files, rm_input_file_count(self->input), NULL,
+                                      err));
+    RM_TRY(rm_ledger_changes(runtime, &self->repeats.ledger, &change->notes, err));
     rm_retraction_sort(&self->repeats.retraction);
     change->retraction =
         self->repeats.retraction.count || self->plan.rewrites ? &self->repeats.retraction : NULL;
@@ -165,7 +168,8 @@ static rowmill_status open_files(importer *self, rm_arena *arena, rowmill_error 
         if (self->files[f].content.source->info.kind != RM_REGULAR_FILE)
             self->files[f].content.end = 0;
     }
-    return rm_take_fingerprints(runtime, self->files, count, arena, err);
+    rm_input_observe(self->input, rm_fingerprint_text, self->files);
+    return rm_start_fingerprints(runtime, self->files, count, arena, err);
 }
 
 rowmill_status rm_import(rm_table *table, const rm_import_job *job, uint64_t *commit,

@@ -5,9 +5,9 @@
 #include "store/entity.h"
 #include "store/request.h"
 
-/* Two blocks, with room for the sample's error. */
-#define ROWS_PER_RANGE 56000
-#define SAMPLES_PER_RANGE 64
+/* A block, with room for the sample's error. */
+#define ROWS_PER_RANGE 27000
+#define SAMPLES_PER_RANGE 96
 #define SAMPLED_SPLITS 2048
 
 typedef struct worker_state {

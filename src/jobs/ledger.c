@@ -125,12 +125,28 @@ rowmill_status rm_chain_stamps(rm_ledger *ledger, ptrdiff_t end, bool retracts,
     return ROWMILL_OK;
 }
 
-rowmill_status rm_ledger_changes(const rm_ledger *ledger, rm_notes *out, rowmill_error *err)
+rowmill_status rm_entry_hash(rm_runtime *runtime, rm_ledger_entry *entry, rowmill_error *err)
+{
+    bool unused;
+
+    if (!entry->unhashed)
+        return ROWMILL_OK;
+    RM_TRY(rm_finish_fingerprints(runtime, entry->unhashed, 1, NULL, err));
+    RM_TRY(
+        rm_digest_at(runtime->env, entry->unhashed, entry->length, &entry->digest, &unused, err));
+    entry->unhashed = NULL;
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_ledger_changes(rm_runtime *runtime, const rm_ledger *ledger, rm_notes *out,
+                                 rowmill_error *err)
 {
     rm_buffer bytes = {0};
     bool failed = false;
 
     *out = (rm_notes){0};
+    for (size_t e = ledger->stored; e < ledger->count; e++)
+        RM_TRY(rm_entry_hash(runtime, &ledger->entries[e], err));
     RM_NEW(out->items, ledger->arena, ledger->count + 1);
     for (size_t e = 0; e < ledger->count && !failed; e++) {
         const rm_ledger_entry *entry = &ledger->entries[e];

@@ -23,6 +23,7 @@ typedef struct rm_ledger_entry {
     ptrdiff_t last;                             /* of its chain; only in the chain's first */
     ptrdiff_t first;
     bool retracted;
+    const rm_fingerprint *unhashed; /* the file of a new entry whose `digest` is yet to be set */
 } rm_ledger_entry;
 
 /* The entries of one mapping, oldest first. */
@@ -54,8 +55,11 @@ static inline ptrdiff_t rm_chain_end(const rm_ledger *ledger, ptrdiff_t entry)
 /* Adds the stamps of a chain's writes, unsorted. With `retracts`, its entries are to go too. */
 rowmill_status rm_chain_stamps(rm_ledger *ledger, ptrdiff_t end, bool retracts,
                                rm_retraction *stamps, rowmill_error *err);
+/* Sets the digest of a new entry, if it lacks that. */
+rowmill_status rm_entry_hash(rm_runtime *runtime, rm_ledger_entry *entry, rowmill_error *err);
 /* The notes that add the new entries and remove the retracted ones. */
-rowmill_status rm_ledger_changes(const rm_ledger *ledger, rm_notes *out, rowmill_error *err);
+rowmill_status rm_ledger_changes(rm_runtime *runtime, const rm_ledger *ledger, rm_notes *out,
+                                 rowmill_error *err);
 /* ROWMILL_CORRUPT if the note is not an entry. */
 rowmill_status rm_ledger_entry_of(const rm_stored_note *note, rm_arena *arena, rm_ledger_entry *out,
                                   rowmill_error *err);

@@ -37,19 +37,22 @@ uint64_t rm_mapping_hash(const rm_import_job *job, const rm_layout *layout)
 }
 
 static rowmill_status starts_with(const rm_repeats *self, const rm_fingerprint *file,
-                                  const rm_ledger_entry *entry, rm_digest *digest, bool *does,
+                                  rm_ledger_entry *entry, rm_digest *digest, bool *does,
                                   rowmill_error *err)
 {
     *does = false;
-    if (entry->length <= file->content.end)
-        RM_TRY(rm_digest_at(self->runtime->env, file, entry->length, digest, does, err));
+    if (entry->length > file->content.end)
+        return ROWMILL_OK;
+    RM_TRY(rm_entry_hash(self->runtime, entry, err));
+    RM_TRY(rm_finish_fingerprints(self->runtime, file, 1, NULL, err));
+    RM_TRY(rm_digest_at(self->runtime->env, file, entry->length, digest, does, err));
     *does = *does && digest->hash == entry->digest.hash;
     return ROWMILL_OK;
 }
 
 /* Whether the file at a chain's path still starts with the content of one of its entries. */
 static rowmill_status is_in_place(const rm_repeats *self, const rm_ledger_entry *end,
-                                  const rm_ledger_entry *entry, bool *is, rowmill_error *err)
+                                  rm_ledger_entry *entry, bool *is, rowmill_error *err)
 {
     rm_source_file source = {.path = end->path, .name = end->path};
     rm_fingerprint other = {.content.source = &source};
@@ -65,7 +68,7 @@ static rowmill_status is_in_place(const rm_repeats *self, const rm_ledger_entry 
     status = rm_source_prepare(self->runtime, &source, self->job->input.encoding, &spool, err);
     other.content.end = RM_MIN(source.size, entry->length);
     if (status == ROWMILL_OK &&
-        (status = rm_take_fingerprints(self->runtime, &other, 1, &arena, err)) == ROWMILL_OK)
+        (status = rm_start_fingerprints(self->runtime, &other, 1, &arena, err)) == ROWMILL_OK)
         status = starts_with(self, &other, entry, &digest, is, err);
     rm_file_close(&spool);
     rm_arena_free(&arena);
@@ -94,7 +97,7 @@ static rowmill_status find_match(const rm_repeats *self, size_t index, ptrdiff_t
     *match = -1;
     for (ptrdiff_t next = rm_ledger_by_anchor(ledger, file->anchor), at = own >= 0 ? own : next;
          at >= 0; at = next) {
-        const rm_ledger_entry *entry = &ledger->entries[at];
+        rm_ledger_entry *entry = &ledger->entries[at];
         /* A snapshot that returns to an earlier state is a change like any other. */
         const bool outdated =
             at != own && self->is_snapshot &&
@@ -116,8 +119,7 @@ static rowmill_status find_match(const rm_repeats *self, size_t index, ptrdiff_t
     return ROWMILL_OK;
 }
 
-static rowmill_status add_entry(rm_repeats *self, size_t index, uint64_t chain, bool loads,
-                                rowmill_error *err)
+static void add_entry(rm_repeats *self, size_t index, uint64_t chain, bool loads)
 {
     const rm_fingerprint *file = &self->files[index];
     rm_ledger_entry entry = {.mapping = self->ledger.mapping,
@@ -125,14 +127,12 @@ static rowmill_status add_entry(rm_repeats *self, size_t index, uint64_t chain, 
                              .anchor = file->anchor,
                              .length = file->content.end,
                              .info = file->content.source->info,
-                             .source = loads ? (uint32_t)index + 1 : 0};
-    bool unused;
+                             .source = loads ? (uint32_t)index + 1 : 0,
+                             .unhashed = file};
 
     entry.id = rm_checksum(rm_bytes((const char *)(uint64_t[]){self->seed, index}, 16));
     entry.chain = chain ? chain : entry.id;
-    RM_TRY(rm_digest_at(self->runtime->env, file, entry.length, &entry.digest, &unused, err));
     rm_ledger_add(&self->ledger, entry);
-    return ROWMILL_OK;
 }
 
 /* Goes on from a known state of the file's content. */
@@ -146,10 +146,10 @@ static rowmill_status resume(rm_repeats *self, size_t index, ptrdiff_t match, rm
     self->resumed_count += grown;
     if (!grown)
         RM_PUSH(self->skipped, self->skipped_count, self->ledger.arena, index);
-    if (match != rm_chain_end(&self->ledger, match) ||
-        (!grown && match == chain_at(self, self->paths[index], -1)))
-        return ROWMILL_OK;
-    return add_entry(self, index, entry.chain, grown, err);
+    if (match == rm_chain_end(&self->ledger, match) &&
+        (grown || match != chain_at(self, self->paths[index], -1)))
+        add_entry(self, index, entry.chain, grown);
+    return ROWMILL_OK;
 }
 
 /* Deals with a file that starts with known content, and says whether it did. */
@@ -167,7 +167,7 @@ static rowmill_status settle_known(rm_repeats *self, size_t index, bool *settled
     if (match < 0)
         return ROWMILL_OK;
     const ptrdiff_t last = rm_chain_end(&self->ledger, match);
-    const rm_ledger_entry *entry = &self->ledger.entries[match], *end = &self->ledger.entries[last];
+    rm_ledger_entry *entry = &self->ledger.entries[match], *end = &self->ledger.entries[last];
     const bool moved = strcmp(end->path, self->paths[index]) != 0,
                same = entry->length == file->content.end;
 
@@ -210,9 +210,9 @@ static rowmill_status settle_new(rm_repeats *self, size_t index, rowmill_error *
         retracted_one = true;
     }
     /* Files without records would all be copies of each other. */
-    return self->files[index].content.end > self->files[index].content.start
-               ? add_entry(self, index, 0, true, err)
-               : ROWMILL_OK;
+    if (self->files[index].content.end > self->files[index].content.start)
+        add_entry(self, index, 0, true);
+    return ROWMILL_OK;
 }
 
 static int compare_sizes(const void *a, const void *b, void *context)
@@ -249,6 +249,19 @@ static rowmill_status list_files(rm_repeats *self, rm_arena *arena, size_t **ord
     return ROWMILL_OK;
 }
 
+/* Hashes, in parallel, the files that may have been loaded before. */
+static rowmill_status hash_candidates(const rm_repeats *self, rm_arena *arena, rowmill_error *err)
+{
+    const size_t count = rm_input_file_count(self->input);
+    bool *wanted;
+
+    RM_NEW(wanted, arena, count);
+    for (size_t f = 0; f < count; f++)
+        wanted[f] = self->paths[f] && !self->job->force &&
+                    rm_ledger_by_anchor(&self->ledger, self->files[f].anchor) >= 0;
+    return rm_finish_fingerprints(self->runtime, self->files, count, wanted, err);
+}
+
 rowmill_status rm_find_repeats(rm_repeats *self, const rm_notes *notes, uint64_t mapping,
                                rm_arena *arena, rowmill_error *err)
 {
@@ -263,6 +276,7 @@ rowmill_status rm_find_repeats(rm_repeats *self, const rm_notes *notes, uint64_t
     RM_TRY(rm_ledger_open(notes, mapping, count, arena, &self->ledger, err));
     RM_NEW_ZERO(settled, arena, count);
     RM_NEW_ZERO(self->replaced, arena, rm_input_file_count(self->input));
+    RM_TRY(hash_candidates(self, arena, err));
     /* Moves come first: a rotated log takes its past along, and leaves its path without one. */
     for (size_t i = 0; !self->job->force && self->ledger.stored && i < count; i++)
         RM_TRY(settle_known(self, order[i], &settled[i], err));

@@ -111,22 +111,12 @@ static rowmill_status put_plain(rm_buffer *out, const rm_vector *texts, size_t s
     return ROWMILL_OK;
 }
 
-RM_INLINE uint32_t longest_of_body(const rm_vector *texts)
-{
-    uint32_t longest = 0;
-
-    for (size_t i = 0, count = texts->count; i < count; i++)
-        longest = RM_MAX(longest, texts->ends[i] - texts->begins[i]);
-    return longest;
-}
-RM_VECTORISED(uint32_t, return, longest_of, (const rm_vector *texts), (texts))
-
 rowmill_status rm_put_strings(rm_buffer *out, const rm_vector *texts, rm_strings_memory *memory,
                               rm_arena *arena, size_t *plain, rowmill_error *err)
 {
     const rm_arena_mark mark = rm_arena_save(arena);
     const size_t size = rm_vector_text_size(texts);
-    const uint32_t longest = longest_of(texts);
+    const uint32_t longest = rm_vector_lengths(texts).longest;
     bool coded = false;
 
     rm_put_varint(out, size);

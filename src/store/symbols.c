@@ -1,5 +1,7 @@
 #include "store/symbols.h"
 
+#include "base/cpu.h"
+
 #include <stdlib.h>
 
 #define SLOT_BITS 10
@@ -183,6 +185,16 @@ static void choose_symbols(const trainer *self, rm_symbol_table *table)
         table->words[table->count] = next->word;
         table->lengths[table->count++] = (uint8_t)next->length;
     }
+    /* Those that end a string come first, so that a comparison tells them. */
+    for (unsigned code = 1, enders = 1; code < table->count; code++) {
+        const candidate moved = symbol_of(table, code);
+        if (!ends_string(moved.word, moved.length))
+            continue;
+        table->words[code] = table->words[enders];
+        table->lengths[code] = table->lengths[enders];
+        table->words[enders] = moved.word;
+        table->lengths[enders++] = (uint8_t)moved.length;
+    }
 }
 
 /* Copies stretches from all over the stream. */
@@ -242,7 +254,7 @@ RM_INLINE void encode_one(const matcher *self, const char **in, char **out)
     *in += found >> 8;
 }
 
-enum { LANES = 4 };
+enum { LANES = 6 };
 
 static void encode_lanes(const matcher *self, lane lanes[LANES])
 {
@@ -270,24 +282,69 @@ static void encode_lanes(const matcher *self, lane lanes[LANES])
     }
 }
 
-/* Finds where every RM_STREAM_GROUP-th string starts. The byte after an escape may look like a
- * code that ends a string, which is why this cannot just count. */
-static void find_groups(const rm_symbol_table *table, rowmill_bytes codes, uint32_t *offsets,
-                        size_t groups)
-{
-    uint8_t ends[256] = {0};
-    size_t strings = 0;
+/* A walk over codes that notes where every RM_STREAM_GROUP-th string starts. */
+typedef struct group_finder {
+    rowmill_bytes codes;
+    unsigned enders; /* the codes below this end a string */
+    size_t at, strings;
+    uint32_t *offsets;
+} group_finder;
 
-    for (unsigned code = 0; code < table->count; code++)
-        ends[code] = ends_string(table->words[code], table->lengths[code]);
-    for (size_t at = 0; at < codes.size; at++) {
-        const uint8_t code = (uint8_t)codes.data[at];
+/* The byte after an escape may look like a code that ends a string, so this cannot just count. */
+static void find_groups_up_to(group_finder *self, size_t end)
+{
+    size_t at = self->at, strings = self->strings;
+
+    for (; at < end; at++) {
+        const uint8_t code = (uint8_t)self->codes.data[at];
         /* The last write to a group's slot happens while the group before it is still open. */
-        offsets[strings / RM_STREAM_GROUP + 1] = (uint32_t)at + 1;
-        strings += ends[code];
+        self->offsets[strings / RM_STREAM_GROUP + 1] = (uint32_t)at + 1;
+        strings += code < self->enders;
         if (RM_UNLIKELY(code == RM_ESCAPE_CODE))
             at++;
     }
+    self->at = at;
+    self->strings = strings;
+}
+
+#ifdef RM_X86
+RM_TARGET_AVX2 static void find_groups_avx2(group_finder *self)
+{
+    const __m256i last_ender = _mm256_set1_epi8((char)(self->enders - 1)),
+                  escape = _mm256_set1_epi8((char)RM_ESCAPE_CODE);
+
+    while (self->at + 32 <= self->codes.size) {
+        const __m256i codes = _mm256_loadu_si256((const __m256i *)(self->codes.data + self->at));
+        const uint32_t ends = (uint32_t)_mm256_movemask_epi8(
+            _mm256_cmpeq_epi8(_mm256_min_epu8(codes, last_ender), codes));
+        const unsigned count = (unsigned)__builtin_popcount(ends),
+                       needed = RM_STREAM_GROUP - self->strings % RM_STREAM_GROUP;
+
+        if (_mm256_movemask_epi8(_mm256_cmpeq_epi8(codes, escape)) || count > RM_STREAM_GROUP) {
+            find_groups_up_to(self, self->at + 32);
+            continue;
+        }
+        self->offsets[self->strings / RM_STREAM_GROUP + 1] =
+            (uint32_t)self->at + _tzcnt_u32(_pdep_u32(1U << (needed - 1), ends)) + 1;
+        self->strings += count;
+        self->at += 32;
+    }
+}
+#endif
+
+static void find_groups(const rm_symbol_table *table, rowmill_bytes codes, uint32_t *offsets,
+                        size_t groups)
+{
+    group_finder self = {.codes = codes, .offsets = offsets};
+
+    while (self.enders < table->count &&
+           ends_string(table->words[self.enders], table->lengths[self.enders]))
+        self.enders++;
+#ifdef RM_X86
+    if (rm_cpu() != RM_CPU_PLAIN)
+        find_groups_avx2(&self);
+#endif
+    find_groups_up_to(&self, codes.size);
     offsets[0] = 0;
     offsets[groups] = (uint32_t)codes.size;
 }
