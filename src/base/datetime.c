@@ -103,7 +103,7 @@ const char *rm_parse_time(rowmill_bytes text, const rm_time_style *style, int64_
             return from_number(value, fraction, style->unit, milliseconds);
         fault = rm_read_any_time(text, &time);
     }
-    return fault ? fault : to_epoch(&time, NULL, milliseconds);
+    return fault ? fault : to_epoch(&time, style->zone, milliseconds);
 }
 
 rm_time_text rm_format_time(int64_t milliseconds)

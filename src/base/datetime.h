@@ -27,7 +27,8 @@ typedef struct rm_time_zone {
 
 typedef struct rm_time_style {
     rm_time_unit unit;
-    const char *format; /* for strptime(3), with %f for a fraction of a second; or NULL */
+    const char *format;       /* for strptime(3), with %f for a fraction of a second; or NULL */
+    const rm_time_zone *zone; /* of times that name none; NULL for UTC */
 } rm_time_style;
 
 /* Reads an epoch number or a date and time whose spelling leaves no doubt, or else what

@@ -2,28 +2,32 @@
 #include "cli/command.h"
 
 #include "base/names.h"
+#include "formats/time_zone.h"
 #include "jobs/import.h"
 
 #include <inttypes.h>
 
-static rowmill_status read_time_style(const rm_call *call, rm_time_style *out, rowmill_error *err)
+static rowmill_status read_time_style(rm_call *call, rm_time_style *out, rowmill_error *err)
 {
     static const char *const units[] = {"s",       "ms",           "us",           "ns",
                                         "seconds", "milliseconds", "microseconds", "nanoseconds"};
-    const char *unit = rm_flag(call, "time-unit");
+    const char *unit = rm_flag(call, "time-unit"), *zone = rm_flag(call, "time-zone");
     const ptrdiff_t found = unit ? rm_names_find(units, RM_COUNT(units), unit) : -1;
 
     if (unit && found < 0)
         return rm_fail(err, ROWMILL_INVALID, "--time-unit takes s, ms, us or ns, not \"%s\"",
                        rm_excerpt_of(rm_text(unit)).text);
     *out = (rm_time_style){unit ? (rm_time_unit)(RM_TIME_SECONDS + found % 4) : RM_TIME_UNSTATED,
-                           rm_flag(call, "time-format")};
-    if ((unit || out->format) && !rm_flag(call, "timestamp"))
+                           rm_flag(call, "time-format"), NULL};
+    if ((unit || zone || out->format) && !rm_flag(call, "timestamp"))
         return rm_fail(
             err, ROWMILL_INVALID,
             "--%s says how to read the field that --timestamp names, which was not given",
-            unit ? "time-unit" : "time-format");
-    return ROWMILL_OK;
+            unit   ? "time-unit"
+            : zone ? "time-zone"
+                   : "time-format");
+    return zone ? rm_time_zone_load(call->runtime.env, zone, &call->arena, &out->zone, err)
+                : ROWMILL_OK;
 }
 
 static rowmill_status read_mapping(rm_call *call, rm_import_job *job, rowmill_error *err)
@@ -99,6 +103,8 @@ static const rm_command import_command = {
               "put the other fields there (default: info, or the columns of their names)", false},
              {"replace", NULL, "first retract what was loaded from these paths", false},
              {"force", NULL, "load the files even if they were loaded before", false},
+             {"time-zone", "ZONE",
+              "of times that name none, as +01:00 or Europe/Rome (default: UTC)", false},
              {"time-format", "FORMAT", "of other times, as for strptime, such as %d/%m/%Y", false},
              {0},
          },

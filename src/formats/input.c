@@ -3,6 +3,9 @@
 
 #include "base/names.h"
 
+/* Files take their times from a clock that ticks this slowly. */
+#define CLOCK_LAG_MS 10
+
 typedef struct opening {
     rm_input *input;
     const char *const *names;
@@ -97,6 +100,14 @@ static rowmill_status open_file(void *context, size_t index, unsigned number, ro
     RM_TRY(rm_source_prepare(input->runtime, &file->source,
                              file->format->is_binary ? NULL : input->options->encoding,
                              &input->workers[number].spool, err));
+    if (input->options->growing_since && !file->format->is_binary && !file->format->split &&
+        file->source.edges.ends_mid_line &&
+        file->source.info.changed_ns / 1000000 >= input->options->growing_since - CLOCK_LAG_MS) {
+        RM_TRY(rm_source_drop_unfinished_line(input->runtime->env, &file->source,
+                                              &input->workers[number].open, err));
+        rm_note(input->runtime, "%s is being written: its unfinished last line is left for later",
+                file->source.name);
+    }
     file->data_end = file->source.size;
     file->data_line = 1;
     file->syntax = (rm_csv_syntax){'\n', '\n', 0};
@@ -147,6 +158,19 @@ rowmill_status rm_input_open(rm_runtime *runtime, const rm_input_options *option
                     file->skipped_lines, file->skipped_lines == 1 ? "" : "s");
     }
     return ROWMILL_OK;
+}
+
+bool rm_input_is_outgrown(const rm_input *input)
+{
+    bool any = false;
+
+    for (size_t f = 0; input && input->files && f < input->file_count; f++) {
+        const rm_source_file *source = &input->files[f].as_read.source;
+        if (source->info.kind != RM_REGULAR_FILE) /* it cannot be read again */
+            return false;
+        any = any || rm_source_is_outgrown(input->runtime->env, source);
+    }
+    return any;
 }
 
 size_t rm_input_file_count(const rm_input *input)

@@ -29,6 +29,9 @@ typedef struct rm_input_options {
     rm_time_style time_style;
     /* As in Kiji's importers: a log's fields are all strings, with "-" kept. */
     bool as_kiji;
+    /* If not 0: a file that has changed since this time, in milliseconds, is still being written,
+     * and a last line without an end is left for later. */
+    int64_t growing_since;
 } rm_input_options;
 
 typedef struct rm_input_field {
@@ -66,6 +69,10 @@ typedef struct rm_input rm_input;
 rowmill_status rm_input_open(rm_runtime *runtime, const rm_input_options *options,
                              const char *const *names, size_t name_count, rm_input **out,
                              rowmill_error *err);
+
+/* After a failure: whether a file grew from within its last line, so that the job should open the
+ * input again, with `growing_since` set to when it began. Accepts NULL. */
+bool rm_input_is_outgrown(const rm_input *input);
 
 /* What the import ledger needs to know of a file. */
 typedef struct rm_file_content {

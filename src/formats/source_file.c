@@ -206,3 +206,28 @@ rowmill_status rm_source_read(rm_env *env, const rm_source_file *file, rm_file *
         return status;
     return check_state(file, open, status == ROWMILL_OK, err);
 }
+
+bool rm_source_is_outgrown(rm_env *env, const rm_source_file *file)
+{
+    rowmill_error ignored;
+    rm_file_info now;
+
+    return file->edges.ends_mid_line && rm_fs_stat(env, file->path, &now, &ignored) == ROWMILL_OK &&
+           now.identity == file->info.identity && now.size > file->info.size;
+}
+
+rowmill_status rm_source_drop_unfinished_line(rm_env *env, rm_source_file *file, rm_file *open,
+                                              rowmill_error *err)
+{
+    char bytes[EDGE];
+
+    file->size--;
+    for (size_t kept = 0; file->size && kept == 0; file->size += kept) {
+        kept = RM_MIN(file->size, EDGE);
+        file->size -= kept;
+        RM_TRY(rm_source_read(env, file, open, file->size, bytes, kept, err));
+        while (kept && !ends_line(bytes[kept - 1]))
+            kept--;
+    }
+    return ROWMILL_OK;
+}

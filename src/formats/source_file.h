@@ -34,6 +34,11 @@ rowmill_status rm_source_prepare(const rm_runtime *runtime, rm_source_file *file
  * unless that was only by growing after a whole line. */
 rowmill_status rm_source_read(rm_env *env, const rm_source_file *file, rm_file *open,
                               uint64_t offset, char *to, size_t size, rowmill_error *err);
+/* Whether it has grown from within its last line, so that reading it fails. */
+bool rm_source_is_outgrown(rm_env *env, const rm_source_file *file);
+/* For a file that `ends_mid_line`: lowers `size` to the end of the line before. */
+rowmill_status rm_source_drop_unfinished_line(rm_env *env, rm_source_file *file, rm_file *open,
+                                              rowmill_error *err);
 /* The last extension but for those of a compressor and of log rotation, in lower case; empty if
  * there is none. */
 rm_excerpt rm_format_extension(const char *path);

@@ -215,7 +215,8 @@ static rowmill_status group_files(grouping *self, const rm_source_request *reque
     return status;
 }
 
-rowmill_status rm_group_rows(rm_runtime *runtime, const rm_group_job *job, rowmill_error *err)
+static rowmill_status group(rm_runtime *runtime, const rm_group_job *job, bool *outgrown,
+                            rowmill_error *err)
 {
     grouping self = {.runtime = runtime, .job = job};
     rowmill_status status = plan_columns(&self, err);
@@ -224,9 +225,21 @@ rowmill_status rm_group_rows(rm_runtime *runtime, const rm_group_job *job, rowmi
 
     if (status == ROWMILL_OK)
         status = (job->table ? group_table : group_files)(&self, &request, err);
+    *outgrown = status != ROWMILL_OK && !(self.output && rm_output_rows(self.output)) &&
+                rm_input_is_outgrown(self.input);
     end_attempt(&self);
     rm_input_close(self.input, status == ROWMILL_OK);
     rm_snapshot_release(self.snapshot);
     rm_arena_free(&self.arena);
     return status;
+}
+
+rowmill_status rm_group_rows(rm_runtime *runtime, const rm_group_job *job, rowmill_error *err)
+{
+    rm_group_job again = *job;
+    bool outgrown;
+
+    again.input.growing_since = runtime->env->now(runtime->env);
+    const rowmill_status status = group(runtime, job, &outgrown, err);
+    return outgrown ? group(runtime, &again, &outgrown, err) : status;
 }

@@ -22,6 +22,7 @@ typedef struct importer {
     rm_import_plan plan;
     rm_overlap *overlap;
     rm_change change;
+    bool reached_commit;
 } importer;
 
 static rowmill_status find_repeats(importer *self, rowmill_error *err)
@@ -113,6 +114,7 @@ static rowmill_status load(importer *self, rowmill_error *err)
         self->repeats.retraction.count || self->plan.rewrites ? &self->repeats.retraction : NULL;
     change->numbered_rows = self->plan.key_count ? 0 : change->writes;
     change->alone = self->plan.checked_cells;
+    self->reached_commit = true;
     if (self->stage)
         RM_TRY(rm_stage_change(self->stage, change, &self->arena, err));
     else if (!change->silent || change->notes.count)
@@ -129,6 +131,7 @@ static rowmill_status attempt(void *context, rowmill_error *err)
     const rowmill_status status = load(&self, err);
 
     shared->commit = self.commit;
+    shared->reached_commit = self.reached_commit;
     rm_run_writer_close(self.change.writer, RM_NOT_COMMITTED);
     rm_overlap_close(self.overlap);
     rm_import_plan_free(&self.plan);
@@ -172,8 +175,8 @@ static rowmill_status open_files(importer *self, rm_arena *arena, rowmill_error 
     return rm_start_fingerprints(runtime, self->files, count, arena, err);
 }
 
-rowmill_status rm_import(rm_table *table, const rm_import_job *job, uint64_t *commit,
-                         rowmill_error *err)
+static rowmill_status import_files(rm_table *table, const rm_import_job *job, uint64_t *commit,
+                                   bool *outgrown, rowmill_error *err)
 {
     importer self = {.table = table, .job = job};
     rm_arena arena = {0};
@@ -188,6 +191,8 @@ rowmill_status rm_import(rm_table *table, const rm_import_job *job, uint64_t *co
     rowmill_status status = open_files(&self, &arena, err);
     if (status == ROWMILL_OK)
         status = rm_retry_conflicts(table, attempt, &self, err);
+    /* A commit that failed may yet have landed, so it is not made again. */
+    *outgrown = status != ROWMILL_OK && !self.reached_commit && rm_input_is_outgrown(self.input);
     rm_snapshot_release(self.first_seen);
     rm_input_close(self.input, status == ROWMILL_OK);
     rm_arena_free(&arena);
@@ -198,4 +203,15 @@ rowmill_status rm_import(rm_table *table, const rm_import_job *job, uint64_t *co
     if ((*commit = self.commit))
         rm_upkeep(table, true);
     return status;
+}
+
+rowmill_status rm_import(rm_table *table, const rm_import_job *job, uint64_t *commit,
+                         rowmill_error *err)
+{
+    rm_import_job again = *job;
+    bool outgrown = false;
+
+    again.input.growing_since = table->runtime->env->now(table->runtime->env);
+    const rowmill_status status = import_files(table, job, commit, &outgrown, err);
+    return outgrown ? import_files(table, &again, commit, &outgrown, err) : status;
 }
