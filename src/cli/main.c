@@ -63,6 +63,7 @@ static rowmill_status run(rm_call *call, int argc, char **argv, rowmill_error *e
     RM_TRY(rm_read_runtime(call, err));
     rm_attach_terminal(call);
     RM_TRY(call->command->run(call, err));
+    rm_report_empty_rows(call);
     const rowmill_status status = rm_write_stats(call, err);
     if (status != ROWMILL_OK)
         rm_error_prefix(err, "the job is done, but its statistics were lost: ");

@@ -101,6 +101,16 @@ void rm_report(const rm_call *call, const char *format, ...)
     fprintf(stderr, "%s (%.2f s)\n", text, rm_monotonic_seconds() - call->started);
 }
 
+void rm_report_empty_rows(const rm_call *call)
+{
+    const rm_figures *counters = &call->runtime.counters;
+
+    for (size_t i = 0; i < counters->count && !rm_switch(call, "quiet"); i++)
+        if (strcmp(counters->names[i], "EMPTY_ROWS_SKIPPED") == 0)
+            fprintf(stderr, "rowmill: skipped %s of nothing but separators\n",
+                    rm_amount_of(counters->values[i], "row").text);
+}
+
 static void put_figures(rm_buffer *out, const rm_figures *figures, bool as_seconds)
 {
     for (size_t i = 0; i < figures->count; i++) {

@@ -1,6 +1,7 @@
 #include "data/type.h"
 
 #include "base/number.h"
+#include "data/avro_wire.h"
 
 #include <math.h>
 #include <strings.h>
@@ -98,29 +99,12 @@ int rm_value_compare(const rm_value *a, const rm_value *b)
     return (x > y) - (x < y);
 }
 
-static void put_zigzag(rm_buffer *out, int64_t value)
-{
-    rm_put_varint(out, (uint64_t)value << 1 ^ (value < 0 ? ~0ULL : 0));
-}
-
 void rm_value_put_avro(rm_buffer *out, const rm_value *value)
 {
     if (value->type == RM_TYPE_AVRO) {
         rm_put_bytes(out, value->text);
-        return;
-    }
-    rm_put_varint(out, value->type);
-    if (value->type == RM_TYPE_BOOLEAN) {
-        rm_put_byte(out, value->integer != 0);
-    } else if (rm_type_is_integer(value->type)) {
-        put_zigzag(out, value->integer);
-    } else if (value->type == RM_TYPE_FLOAT) {
-        const float single = (float)value->real;
-        rm_put(out, &single, sizeof single);
-    } else if (value->type == RM_TYPE_DOUBLE) {
-        rm_put(out, &value->real, sizeof value->real);
-    } else if (rm_type_is_text(value->type)) {
-        put_zigzag(out, (int64_t)value->text.size);
-        rm_put_bytes(out, value->text);
+    } else {
+        rm_put_varint(out, value->type);
+        rm_avro_put_primitive(out, value);
     }
 }

@@ -7,6 +7,7 @@ typedef struct avro_shape {
     rowmill_bytes text;
     const rm_schema_part *fields;
     const char **names, **aliases;
+    const rm_json **defaults;
     uint32_t width;
 } avro_shape;
 
@@ -36,6 +37,16 @@ static rowmill_status find_codec(rowmill_bytes name, rm_block_codec *codec, rowm
         rm_excerpt_of(name).text);
 }
 
+/* The default of bytes or of a logical type is not spelt as its values are shown. */
+static bool is_shown_as_written(const rm_schema *schema)
+{
+    const rm_schema *first =
+        schema->kind == RM_AVRO_UNION && schema->count ? schema->parts[0].schema : schema;
+
+    return first->kind != RM_AVRO_BYTES && first->kind != RM_AVRO_FIXED &&
+           !rm_json_member(first->definition, "logicalType");
+}
+
 /* Anything but a record is one field, called "value". */
 static rowmill_status make_shape(rowmill_bytes text, rm_arena *arena, const avro_shape **out,
                                  rowmill_error *err)
@@ -62,9 +73,12 @@ static rowmill_status make_shape(rowmill_bytes text, rm_arena *arena, const avro
     RM_NEED(shape->text.data = rm_arena_copy(arena, text));
     RM_NEW(shape->names, arena, shape->width);
     RM_NEW(shape->aliases, arena, shape->width);
+    RM_NEW(shape->defaults, arena, shape->width);
     for (uint32_t f = 0; f < shape->width; f++) {
         const rm_json *aliases = rm_json_member(shape->fields[f].definition, "aliases");
         shape->names[f] = shape->fields[f].name;
+        shape->defaults[f] =
+            is_shown_as_written(shape->fields[f].schema) ? shape->fields[f].fallback : NULL;
         shape->aliases[f] = aliases && aliases->count ? aliases->items->text.data : shape->names[f];
     }
     *out = shape;
@@ -110,6 +124,7 @@ static rowmill_status read_header(const rm_format_worker *worker, rm_input_file 
     file->state = self;
     file->names = self->shape->names;
     file->aliases = self->shape->aliases;
+    file->defaults = self->shape->defaults;
     file->width = self->shape->width;
     file->has_paths = true;
     return ROWMILL_OK;
@@ -182,6 +197,7 @@ static rowmill_status read_avro(const rm_format_worker *worker, const rm_read_re
 
 const rm_format rm_avro_format = {.name = "avro",
                                   .extensions = (const char *const[]){"avro", "avrokv", NULL},
+                                  .magic = RM_AVRO_MAGIC,
                                   .is_binary = true,
                                   .open = open_avro,
                                   .split = split_avro,

@@ -99,6 +99,7 @@ static rowmill_status examine(rm_csv_records *records, uint32_t first, uint32_t 
         fault.reason =
             "text follows a closing quote; double the quotes within a field, or give --quote=none";
     } else if (is_blank(records, first, last)) {
+        records->blank_count += fields > 1;
         return ROWMILL_OK;
     } else if (fields != dialect->width) {
         fault.reason = rm_arena_printf(arena, "the record has %u field%s, but the header has %u",

@@ -47,6 +47,7 @@ typedef struct rm_csv_records {
     uint32_t count;
     rm_fault *faults;
     size_t fault_count;
+    uint32_t blank_count; /* skipped records that hold separators and nothing else */
 } rm_csv_records;
 
 /* The room that rm_csv_parse needs for text of this size. */

@@ -128,6 +128,7 @@ static rowmill_status read_delimited(const rm_format_worker *worker, const rm_re
                         worker->scratch, records, err));
     out->state = records;
     out->count = records->count;
+    out->blank_count = records->blank_count;
     out->faults = records->faults;
     out->fault_count = records->fault_count;
     out->consumed = records->count ? rm_csv_extent(records, records->count - 1).end : 0;

@@ -88,6 +88,24 @@ void rm_release_format_states(rm_input *input)
     }
 }
 
+/* Hadoop's jobs leave files without extensions. */
+static rowmill_status recognise(const rm_input *input, rm_opened_file *opened, rm_file *open,
+                                rowmill_error *err)
+{
+    rm_input_file *file = &opened->as_read;
+    char start[8];
+    const size_t size = RM_MIN(sizeof start, file->source.size);
+
+    if (strcmp(rm_format_extension(file->source.path).text, "csv") == 0)
+        return ROWMILL_OK;
+    RM_TRY(rm_source_read(input->runtime->env, &file->source, open, 0, start, size, err));
+    for (size_t f = 0; format_at(f); f++)
+        if (format_at(f)->magic &&
+            rm_starts_with(rm_bytes(start, size), rm_text(format_at(f)->magic)))
+            file->format = format_at(opened->format_number = f);
+    return ROWMILL_OK;
+}
+
 static rowmill_status open_file(void *context, size_t index, unsigned number, rowmill_error *err)
 {
     const opening *self = context;
@@ -108,6 +126,8 @@ static rowmill_status open_file(void *context, size_t index, unsigned number, ro
         rm_note(input->runtime, "%s is being written: its unfinished last line is left for later",
                 file->source.name);
     }
+    if (!input->options->format && opened->format_number == 0)
+        RM_TRY(recognise(input, opened, &input->workers[number].open, err));
     file->data_end = file->source.size;
     file->data_line = 1;
     file->syntax = (rm_csv_syntax){'\n', '\n', 0};
@@ -183,16 +203,19 @@ rm_file_content rm_input_content(const rm_input *input, size_t file)
     const rm_input_file *read = &input->files[file].as_read;
 
     return (rm_file_content){&read->source, read->data_start, read->data_end,
-                             (char)(read->format->split ? 0 : read->syntax.newline)};
+                             (char)(read->format->split ? 0 : read->syntax.newline),
+                             read->format->is_one_record};
 }
 
 void rm_input_skip(rm_input *input, size_t file, uint64_t offset, uint64_t lines)
 {
     rm_opened_file *opened = &input->files[file];
     const bool skips = offset > opened->as_read.data_start;
-    const uint64_t from = skips ? offset : opened->as_read.data_start;
+    const uint64_t from =
+        skips ? RM_MIN(offset, opened->as_read.data_end) : opened->as_read.data_start;
 
-    input->splits_stand &= opened->from == from;
+    input->splits_stand &= opened->from == from && opened->is_skipped == (offset == UINT64_MAX);
+    opened->is_skipped = offset == UINT64_MAX;
     opened->from = from;
     opened->from_line =
         skips && !opened->as_read.format->is_binary ? lines + 1 : opened->as_read.data_line;
@@ -242,6 +265,8 @@ rowmill_status rm_input_finish(rm_input *input, rowmill_error *err)
     RM_TRY(rm_check_fields_seen(input, err));
     rm_count(input->runtime, "RECORDS_READ", (int64_t)(input->good_records + input->rejects.count));
     rm_count(input->runtime, "RECORDS_REJECTED", (int64_t)input->rejects.count);
+    if (input->blank_records)
+        rm_count(input->runtime, "EMPTY_ROWS_SKIPPED", (int64_t)input->blank_records);
     return rm_write_rejects(input, err);
 }
 

@@ -36,9 +36,11 @@ typedef struct rm_input_options {
 
 typedef struct rm_input_field {
     const char *name;
-    rm_type declared; /* RM_TYPE_NULL if it is not */
-    bool unnamed;     /* the header left it blank, and `name` is made up */
-    bool is_path;     /* it was asked for, and is a part of other fields */
+    rm_type declared;               /* RM_TYPE_NULL if it is not */
+    bool unnamed;                   /* the header left it blank, and `name` is made up */
+    bool is_path;                   /* it was asked for, and is a part of other fields */
+    const char *alias;              /* or NULL */
+    const struct rm_json *fallback; /* its value in typed files that lack it, or NULL */
 } rm_input_field;
 
 typedef enum rm_reading { RM_READ_DECLARED, RM_READ_INFERRED, RM_READ_TIME } rm_reading;
@@ -79,12 +81,14 @@ typedef struct rm_file_content {
     const struct rm_source_file *source;
     uint64_t start, end; /* of its records */
     char newline;        /* if records are lines; else 0 */
+    bool is_one_record;  /* of which its path is a part */
 } rm_file_content;
 
 size_t rm_input_file_count(const rm_input *input);
 rm_file_content rm_input_content(const rm_input *input, size_t file);
 /* Leaves out a file's records before `offset`, which is the `end` of an earlier state of it, with
- * `lines` newlines before it; or with 0, none. It takes effect at the next rm_input_survey. */
+ * `lines` newlines before it; or with 0 none, and with UINT64_MAX all. It takes effect at the next
+ * rm_input_survey. */
 void rm_input_skip(rm_input *input, size_t file, uint64_t offset, uint64_t lines);
 
 /* Has rm_input_read show each split's bytes, on any thread and perhaps more than once. */
@@ -99,6 +103,10 @@ const rm_input_field *rm_input_fields(const rm_input *input, uint32_t *count);
  * where records name their own fields, it comes from rm_input_finish, if none had this one. */
 rowmill_status rm_input_find(rm_input *input, const char *name, bool everywhere, uint32_t *field,
                              rowmill_error *err);
+/* The type that the field has in the first file, if all files declare their types; else, or if it
+ * has no values there, RM_TYPE_NULL. */
+rowmill_status rm_input_own_type(rm_input *input, uint32_t field, rm_type *type,
+                                 rowmill_error *err);
 size_t rm_input_splits(const rm_input *input);
 size_t rm_input_split_file(const rm_input *input, size_t split);
 /* Of all splits. */

@@ -17,6 +17,21 @@ static rowmill_status add_field(rm_input *input, rm_input_field field, rowmill_e
     return ROWMILL_OK;
 }
 
+/* The earlier field that one of a file's has for its alias, or the other way round, unless the file
+ * has that too. */
+static ptrdiff_t find_renamed(const rm_input *input, const rm_input_file *file, uint32_t place,
+                              uint32_t known)
+{
+    for (uint32_t field = 0; field < known; field++) {
+        const rm_input_field *earlier = &input->fields[field];
+        if ((strcmp(earlier->name, file->aliases[place]) == 0 ||
+             (earlier->alias && strcmp(earlier->alias, file->names[place]) == 0)) &&
+            rm_names_find(file->names, file->width, earlier->name) < 0)
+            return field;
+    }
+    return -1;
+}
+
 /* Finds the input's field for a column of a file: that of the same name, or in a later file the
  * only one alike. */
 static rowmill_status place_field(rm_input *input, rm_opened_file *opened, uint32_t place,
@@ -34,6 +49,9 @@ static rowmill_status place_field(rm_input *input, rm_opened_file *opened, uint3
          field >= 0 && strcmp(input->names[field], name) != 0 && other < file->width; other++)
         if (strcmp(file->names[other], input->names[field]) == 0)
             field = -1;
+    if (field < 0 && file->aliases && (field = find_renamed(input, file, place, known)) >= 0 &&
+        strcmp(file->aliases[place], input->names[field]) == 0)
+        input->names[field] = input->fields[field].name = name; /* the newer one */
     for (uint32_t added = known; field < 0 && added < input->field_count; added++)
         if (strcmp(input->names[added], name) == 0)
             field = added;
@@ -46,6 +64,10 @@ static rowmill_status place_field(rm_input *input, rm_opened_file *opened, uint3
         RM_TRY(add_field(input, (rm_input_field){.name = name, .unnamed = !*given}, err));
     }
     opened->places[field] = place;
+    if (file->aliases && strcmp(file->aliases[place], input->names[field]) != 0)
+        input->fields[field].alias = file->aliases[place];
+    if (file->defaults && file->defaults[place])
+        input->fields[field].fallback = file->defaults[place];
     return ROWMILL_OK;
 }
 
@@ -233,5 +255,22 @@ rowmill_status rm_check_fields_seen(const rm_input *input, rowmill_error *err)
         rm_suggestion_append(&suggestion, err);
         return ROWMILL_NOT_FOUND;
     }
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_input_own_type(rm_input *input, uint32_t field, rm_type *type, rowmill_error *err)
+{
+    const rm_field_list list = {.fields = &field, .names = &input->names[field], .count = 1};
+    rm_parsed parsed;
+
+    *type = RM_TYPE_NULL;
+    for (size_t f = 0; f < input->file_count; f++)
+        if (!input->files[f].as_read.format->is_binary)
+            return ROWMILL_OK;
+    if (input->split_count == 0)
+        return ROWMILL_OK;
+    rm_release_format_states(input);
+    RM_TRY(rm_parse_split(input, &list, 0, RM_KIB, 0, &parsed, err));
+    *type = parsed.records.columns->values.type;
     return ROWMILL_OK;
 }

@@ -1,6 +1,7 @@
 /* Reads splits into typed columns, and infers the types. */
 #include "formats/input_state.h"
 
+#include "data/json.h"
 #include "formats/typing.h"
 
 #include <inttypes.h>
@@ -67,16 +68,46 @@ typedef struct piece {
     uint32_t kept_count;
 } piece;
 
+static rowmill_status repeat_default(const rm_json *value, uint32_t rows, rm_arena *arena,
+                                     rm_raw_column *out, rowmill_error *err)
+{
+    const rm_text_kind kind = value->kind == RM_JSON_STRING    ? RM_KIND_STRING
+                              : value->kind == RM_JSON_NUMBER  ? RM_KIND_NUMBER
+                              : value->kind == RM_JSON_BOOLEAN ? RM_KIND_BOOLEAN
+                                                               : RM_KIND_STRUCTURE;
+    rm_buffer text = {0};
+    uint8_t *kinds;
+
+    RM_NEW(kinds, arena, rows);
+    *out = (rm_raw_column){.kinds = memset(kinds, kind, rows), .kinds_seen = 1U << kind};
+    if (kind == RM_KIND_STRING)
+        rm_put_bytes(&text, value->text);
+    else
+        rm_put_json_tree(&text, value, 0);
+    const rowmill_status status =
+        text.failed
+            ? rm_no_memory(err)
+            : rm_vector_repeat(&(rm_value){.type = RM_TYPE_STRING, .text = rm_buffer_bytes(&text)},
+                               rows, arena, &out->values, err);
+    rm_buffer_free(&text);
+    RM_TRY(status);
+    return rm_vector_flatten(&out->values, arena, &out->values, err);
+}
+
 static rowmill_status raw_column(const rm_input *input, piece *self, uint32_t column,
                                  rm_raw_column *out, rowmill_error *err)
 {
     *out = self->parsed.records.columns[input->listed[column]];
-    if (out->values.count == 0) {
-        *out = (rm_raw_column){.is_typed = true};
-        RM_TRY(rm_vector_blank(RM_TYPE_NULL, self->batch.count, RM_ABSENT,
-                               &self->parsed.worker->scratch, &out->values, err));
-    }
-    return ROWMILL_OK;
+    if (out->values.count)
+        return ROWMILL_OK;
+    const rm_json *fallback = self->parsed.split->file->as_read.defaults
+                                  ? input->fields[input->wanted[column].field].fallback
+                                  : NULL;
+    rm_arena *arena = &self->parsed.worker->scratch;
+    if (fallback && fallback->kind != RM_JSON_NULL)
+        return repeat_default(fallback, self->batch.count, arena, out, err);
+    *out = (rm_raw_column){.is_typed = true};
+    return rm_vector_blank(RM_TYPE_NULL, self->batch.count, RM_ABSENT, arena, &out->values, err);
 }
 
 static rowmill_status list_kept(piece *self, rowmill_error *err)
@@ -222,6 +253,7 @@ rowmill_status rm_input_read(rm_input *input, size_t split, unsigned worker, rm_
             rm_reject_records(input, &self.parsed, &self.verdicts, &input->rejected[split], err));
     RM_TRY(finish_piece(input, &self, worker, out, err));
     input->good_records += out->count;
+    input->blank_records += self.parsed.records.blank_count;
     return ROWMILL_OK;
 }
 
@@ -334,7 +366,7 @@ rowmill_status rm_input_plan(rm_input *input, rm_wanted *wanted, uint32_t count,
 
     input->wanted = wanted;
     input->wanted_count = count;
-    input->good_records = 0;
+    input->good_records = input->blank_records = 0;
     rm_rejects_discard(&input->rejects);
     memset(input->rejected, 0, input->split_count * sizeof *input->rejected);
     rm_release_format_states(input);

@@ -18,6 +18,7 @@ typedef struct rm_opened_file {
     uint32_t *places; /* of the input's fields among the file's names, or RM_NO_FIELD */
     uint32_t place_count;
     uint64_t from, from_line; /* where the records to be read start */
+    bool is_skipped;
     size_t first_split, split_count;
     rm_split *own_splits; /* while they are being found */
 } rm_opened_file;
@@ -65,7 +66,7 @@ struct rm_input {
     rm_text_fn observe;
     void *observer;
     bool fields_certain, types_certain;
-    atomic_uint_fast64_t good_records;
+    atomic_uint_fast64_t good_records, blank_records;
     rm_rejects rejects;
     rm_rejected *rejected; /* by split, and one more for a trailer */
 };

@@ -96,6 +96,7 @@ const rm_format rm_line_format = {.name = "text",
 /* --input-format takes extensions too, which gives this format its name in Kiji. */
 const rm_format rm_whole_format = {.name = "whole",
                                    .extensions = (const char *const[]){"small-text-files", NULL},
+                                   .is_one_record = true,
                                    .open = open_plain,
                                    .split = split_whole,
                                    .read = read_whole,

@@ -19,8 +19,11 @@ typedef struct rm_input_file {
     /* The format's `open` sets the fields below. */
     void *state;
     /* The fields, where a header or the format fixes them; "" for one without a name. A field also
-     * answers to its entry in `aliases`, if that is not NULL. */
+     * answers to its entry in `aliases`, if that is not NULL, and is one with that of other files.
+     */
     const char *const *names, *const *aliases;
+    /* If not NULL: for each field, NULL or the JSON that files without the field give it. */
+    const struct rm_json *const *defaults;
     uint32_t width;
     /* Each record names its own fields, which are then asked for by name: any path is valid. */
     bool is_open_ended;
@@ -96,8 +99,9 @@ typedef struct rm_records {
     size_t fault_count;
     const char **new_fields; /* in order of first appearance, each once */
     size_t new_field_count;
-    size_t consumed; /* how much of partial text the records stand for */
-    void *state;     /* for `extent` */
+    size_t blank_count; /* records that were passed over, as they had only separators */
+    size_t consumed;    /* how much of partial text the records stand for */
+    void *state;        /* for `extent` */
 } rm_records;
 
 /* Adds a split: whole records, starting on `line`, or in a binary format with that record. */
@@ -106,6 +110,7 @@ typedef rowmill_status (*rm_split_fn)(void *context, uint64_t offset, uint64_t s
 
 struct rm_format {
     const char *name;
+    const char *magic;             /* that its files start with, or NULL */
     const char *const *extensions; /* in lower case, without the dot; NULL ends them */
     /* Its files may be compressed as a whole, but have no lines and no --encoding. A damaged one
      * fails the job, and a rejected record is written as a line of JSON. */
@@ -113,6 +118,8 @@ struct rm_format {
     /* A rejected record gets spaces for its line ends, so that the reject file has one on a line.
      */
     bool rejects_on_one_line;
+    /* A file, even an empty one, is one record, of which its path is a part. */
+    bool is_one_record;
 
     /* `names` are fields that the user expects. Messages name the file. */
     rowmill_status (*open)(const rm_format_worker *worker, rm_input_file *file,

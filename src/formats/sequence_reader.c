@@ -286,6 +286,7 @@ static rowmill_status read_sequence(const rm_format_worker *worker, const rm_rea
 const rm_format rm_sequence_format = {.name = "seq",
                                       .extensions =
                                           (const char *const[]){"seq", "sequencefile", NULL},
+                                      .magic = RM_SEQUENCE_MAGIC "\6",
                                       .is_binary = true,
                                       .open = open_sequence,
                                       .split = split_sequence,

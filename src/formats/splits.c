@@ -194,6 +194,8 @@ rowmill_status rm_plan_splits(rm_input *input, rowmill_error *err)
                        step = file->as_read.format->split ? end : self.split_size;
 
         file->split_count = 0;
+        if (file->as_read.format->is_one_record && !file->is_skipped && file->from == end)
+            RM_PUSH(self.stretches, self.count, &input->arena, ((stretch){.file = file}));
         for (uint64_t from = file->from; from < end; from += step)
             RM_PUSH(self.stretches, self.count, &input->arena,
                     ((stretch){.file = file, .from = from, .to = RM_MIN(from + step, end)}));

@@ -103,7 +103,12 @@ rowmill_status rm_start_fingerprints(rm_runtime *runtime, rm_fingerprint *files,
         RM_NEW_ZERO(files[f].is_hashed, arena, blocks);
         tasks[f] = (task){&files[f], 0, blocks > 0, &files[f].anchor};
     }
-    return run_tasks(runtime, tasks, count, arena, err);
+    RM_TRY(run_tasks(runtime, tasks, count, arena, err));
+    /* Such files are no copies of each other, whatever they hold. */
+    for (size_t f = 0; f < count; f++)
+        if (files[f].content.is_one_record)
+            files[f].anchor = rm_checksum(rm_text(files[f].content.source->path));
+    return ROWMILL_OK;
 }
 
 void rm_fingerprint_text(void *context, size_t file, uint64_t offset, rowmill_bytes text)

@@ -119,6 +119,8 @@ static rowmill_status load(importer *self, rowmill_error *err)
         RM_TRY(rm_stage_change(self->stage, change, &self->arena, err));
     else if (!change->silent || change->notes.count)
         RM_TRY(rm_commit(self->table, change, err));
+    else /* The process that loaded the files may have died before its commit was durable. */
+        RM_TRY(rm_fs_sync_folder(runtime->env, self->table->folder.text, err));
     self->commit = change->silent || self->stage ? 0 : change->commit;
     report(self);
     return ROWMILL_OK;

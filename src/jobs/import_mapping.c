@@ -54,11 +54,18 @@ static rowmill_status wrong_key(const mapper *self, rowmill_error *err)
     return ROWMILL_BAD_DATA;
 }
 
-static rowmill_status add_key_part(const mapper *self, rm_input_field field, rowmill_error *err)
+static rowmill_status add_key_part(const mapper *self, uint32_t number, rowmill_error *err)
 {
     rm_layout *layout = self->plan->layout;
+    const rm_input_field field = field_at(self, number);
+    rm_type own;
+
+    RM_TRY(rm_input_own_type(self->planner->input, number, &own, err));
     const rm_key_part part = {rm_arena_copy(&layout->arena, rm_text(field.name)),
-                              field.declared ? field.declared : RM_TYPE_STRING, false};
+                              field.declared            ? field.declared
+                              : rm_type_is_integer(own) ? RM_TYPE_LONG
+                                                        : RM_TYPE_STRING,
+                              false};
 
     RM_NEED(part.name);
     if (part.type != RM_TYPE_STRING && !rm_type_is_integer(part.type))
@@ -105,7 +112,7 @@ static rowmill_status map_key_part(const mapper *self, uint32_t index, rowmill_e
         return rm_fail(err, ROWMILL_INVALID, "the key names \"%s\" twice", field.name);
     self->taken[number] = true;
     if (!self->planner->base)
-        RM_TRY(add_key_part(self, field, err));
+        RM_TRY(add_key_part(self, number, err));
     const rm_key_part *part = &layout->key.parts[index];
     if (layout->inferred && !self->job->input.as_kiji &&
         !rm_names_alike(rm_text(part->name), rm_text(field.name)))

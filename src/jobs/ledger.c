@@ -71,7 +71,7 @@ rowmill_status rm_ledger_entry_of(const rm_stored_note *note, rm_arena *arena, r
     out->info.identity = rm_get_u64(&in);
     out->info.changed_ns = (int64_t)rm_get_u64(&in);
     RM_NEED(out->path = rm_arena_copy(arena, rm_get_sized(&in)));
-    return in.failed || out->length == 0
+    return in.failed
                ? rm_fail(err, ROWMILL_CORRUPT, "the table's list of imported files is malformed")
                : ROWMILL_OK;
 }

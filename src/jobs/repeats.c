@@ -36,12 +36,18 @@ uint64_t rm_mapping_hash(const rm_import_job *job, const rm_layout *layout)
     return add_name(hash + mapped, job->input.record_tag);
 }
 
+static bool has_records(const rm_file_content *content)
+{
+    return content->end > content->start || content->is_one_record;
+}
+
 static rowmill_status starts_with(const rm_repeats *self, const rm_fingerprint *file,
                                   rm_ledger_entry *entry, rm_digest *digest, bool *does,
                                   rowmill_error *err)
 {
     *does = false;
-    if (entry->length > file->content.end)
+    if (entry->length > file->content.end ||
+        (entry->length < file->content.end && (file->content.is_one_record || entry->length == 0)))
         return ROWMILL_OK;
     RM_TRY(rm_entry_hash(self->runtime, entry, err));
     RM_TRY(rm_finish_fingerprints(self->runtime, file, 1, NULL, err));
@@ -142,7 +148,7 @@ static rowmill_status resume(rm_repeats *self, size_t index, ptrdiff_t match, rm
     const rm_ledger_entry entry = self->ledger.entries[match];
     const bool grown = entry.length < self->files[index].content.end;
 
-    rm_input_skip(self->input, index, entry.length, digest.lines);
+    rm_input_skip(self->input, index, grown ? entry.length : UINT64_MAX, digest.lines);
     self->resumed_count += grown;
     if (!grown)
         RM_PUSH(self->skipped, self->skipped_count, self->ledger.arena, index);
@@ -210,7 +216,7 @@ static rowmill_status settle_new(rm_repeats *self, size_t index, rowmill_error *
         retracted_one = true;
     }
     /* Files without records would all be copies of each other. */
-    if (self->files[index].content.end > self->files[index].content.start)
+    if (has_records(&self->files[index].content))
         add_entry(self, index, 0, true);
     return ROWMILL_OK;
 }
@@ -237,7 +243,7 @@ static rowmill_status list_files(rm_repeats *self, rm_arena *arena, size_t **ord
         const rm_file_content *content = &self->files[f].content;
         rm_input_skip(self->input, f, 0, 0);
         if (content->source->info.kind != RM_REGULAR_FILE ||
-            (content->end <= content->start && !self->job->replace))
+            (!has_records(content) && !self->job->replace))
             continue;
         char *resolved = realpath(content->source->path, NULL);
         self->paths[f] = rm_arena_copy(arena, rm_text(resolved ? resolved : content->source->path));

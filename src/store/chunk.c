@@ -197,8 +197,10 @@ rowmill_status rm_chunk_encode(rm_encoder *encoder, rm_column_memory *memory,
                                rowmill_error *err)
 {
     const unsigned states = summarise_states(vector);
-    const bool values = vector->type != RM_TYPE_NULL &&
-                        (!vector->states || memchr(vector->states, RM_PRESENT, vector->count));
+    const bool values =
+        vector->type != RM_TYPE_NULL &&
+        (states == MIXED_STATES ? memchr(vector->states, RM_PRESENT, vector->count) != NULL
+                                : states == RM_PRESENT);
     const size_t start = out->size;
     size_t plain = 0;
 

@@ -114,23 +114,57 @@ static rowmill_status next_entity(rm_rows_reader *rows, rowmill_error *err)
     return ROWMILL_OK;
 }
 
+/* Reads a large entity again from its start, for some of the selections. */
+static rowmill_status read_again(rm_rows_reader *rows, rm_rows which, uint32_t first,
+                                 uint32_t count, rowmill_error *err)
+{
+    rm_reader_close(rows->column_reader);
+    rows->column_reader = NULL;
+    rows->column_request = rows->request;
+    rows->column_request.rows = which;
+    rows->column_request.selections += first;
+    rows->column_request.count = count;
+    RM_TRY(rm_reader_open(rows->table, rows->snapshot, &rows->column_request, NULL,
+                          &rows->column_reader, err));
+    return rm_reader_seek_entity(rows->column_reader, rows->entity, err);
+}
+
+static bool has_marker(const stretch *row)
+{
+    for (uint32_t r = row->first; r < row->end; r++)
+        if (rm_vector_state(&row->batch.columns[RM_MARKER], r) == RM_PRESENT)
+            return true;
+    return false;
+}
+
+/* The marker of a large entity may lie in any of its batches. */
+static rowmill_status find_later_marker(rm_rows_reader *rows, bool *found, rowmill_error *err)
+{
+    stretch part = {0};
+
+    RM_TRY(read_again(rows, RM_ROWS_THAT_EXIST, 0, 0, err));
+    do {
+        RM_TRY(rm_reader_next(rows->column_reader, &part.batch, err));
+        part.end = part.batch.count;
+    } while (!(*found = has_marker(&part)) && part.end);
+    return ROWMILL_OK;
+}
+
 /* The reader also yields entities whose newest cells are all nulls. */
 static rowmill_status has_cells(rm_rows_reader *rows, bool *found, rowmill_error *err)
 {
-    const stretch *row = &rows->row;
+    const bool existence = rows->request.rows == RM_ROWS_THAT_EXIST;
     rm_cell cell;
 
-    *found = false;
-    for (uint32_t r = row->first; rows->request.rows == RM_ROWS_THAT_EXIST && r < row->end; r++)
-        *found |= rm_vector_state(&row->batch.columns[RM_MARKER], r) == RM_PRESENT;
+    *found = existence && has_marker(&rows->row);
     for (uint32_t s = 0; !*found && s < rows->request.count; s++) {
         RM_TRY(rm_rows_column(rows, s, err));
         RM_TRY(rm_rows_cell(rows, &cell, found, err));
     }
     /* It exists by a column that was not selected. */
-    *found |= rows->request.rows == RM_ROWS_THAT_EXIST &&
-              rows->request.count < rows->snapshot->layout->column_count;
-    return ROWMILL_OK;
+    *found |= existence && rows->request.count < rows->snapshot->layout->column_count;
+    return existence && !*found && rows->is_large ? find_later_marker(rows, found, err)
+                                                  : ROWMILL_OK;
 }
 
 rowmill_status rm_rows_next(rm_rows_reader *rows, rowmill_bytes *entity, rowmill_error *err)
@@ -152,17 +186,9 @@ rowmill_status rm_rows_column(rm_rows_reader *rows, uint32_t selection, rowmill_
     rows->place = RM_FIRST_CELL + selection;
     if (!rows->is_large)
         return ROWMILL_OK;
-    rm_reader_close(rows->column_reader);
-    rows->column_reader = NULL;
-    rows->column_request = rows->request;
-    rows->column_request.rows = RM_ROWS_WITH_CELLS;
-    rows->column_request.selections += selection;
-    rows->column_request.count = 1;
     rows->cells = (stretch){0};
     rows->place = RM_FIRST_CELL;
-    RM_TRY(rm_reader_open(rows->table, rows->snapshot, &rows->column_request, NULL,
-                          &rows->column_reader, err));
-    return rm_reader_seek_entity(rows->column_reader, rows->entity, err);
+    return read_again(rows, RM_ROWS_WITH_CELLS, selection, 1, err);
 }
 
 rowmill_status rm_rows_cell(rm_rows_reader *rows, rm_cell *cell, bool *found, rowmill_error *err)
