@@ -43,7 +43,7 @@ static void put_overview(rm_buffer *out)
     rm_put_text(out, "Rowmill keeps versioned entity tables and runs jobs over them.\n\nUsage: "
                      "rowmill COMMAND [ARGUMENT]... [OPTION]...\n\nCommands:\n");
     for (size_t i = 0; rm_command_at(i); i++)
-        rm_put_format(out, "  %-14s%s\n", rm_command_at(i)->name, rm_command_at(i)->summary);
+        rm_put_format(out, "  %-17s%s\n", rm_command_at(i)->name, rm_command_at(i)->summary);
     rm_put_text(out, "\nOptions of every command:\n");
     put_options(out, rm_common_options);
     put_examples(
