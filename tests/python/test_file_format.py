@@ -370,7 +370,7 @@ def test_an_imported_table(tmp_path):
             1_700_000_000_000 + random.randrange(3),
             random.choice(["IT", "NZ", "Österreich", ""]),
             f"user{random.randrange(10**6)}@example.{random.choice(['org', 'com'])}",
-            f"{random.uniform(-99, 99):.2f}",
+            random.randrange(-9999, 9999) / 100,
             random.random(),
             random.randrange(-(2**63), 2**63),
             random.choice(["true", "false"]),
@@ -437,7 +437,7 @@ def test_a_hashed_key(tmp_path):
 
 
 def test_the_ledger(tmp_path):
-    rowmill, path, piece = Rowmill(tmp_path), tmp_path / "a.csv", 256 * 1024
+    rowmill, path, piece = Rowmill(tmp_path), tmp_path / "a.csv", 64 * 1024
     path.write_text("id\nold\n")
     rowmill.run("import", path, "--table=t")
     path.write_bytes(content := b"id\n" + b"a record\n" * 40000)
