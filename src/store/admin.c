@@ -99,37 +99,58 @@ rowmill_status rm_table_alter(rm_table *table, rm_edit_fn edit, void *context,
     }
 }
 
-/* Takes a folder out of sight in one step, and then removes it, with any that a crash left. */
-static rowmill_status discard(rm_env *env, const char *folder, rowmill_error *err)
+void rm_remove_dropped(rm_env *env, const char *folder)
 {
-    const rm_path parent = rm_path_parent(folder);
     rm_arena arena = {0};
     rowmill_error ignored;
     rm_listing entries;
 
-    RM_TRY(rm_fs_rename(
-        env, folder,
-        rm_path_of("%s/" DROPPED_PREFIX "%016" PRIx64, parent.text, rm_random_id()).text, err));
-    RM_TRY(rm_fs_sync_folder(env, parent.text, err));
-    rm_fs_list(env, parent.text, &arena, &entries, &ignored);
+    rm_fs_list(env, folder, &arena, &entries, &ignored);
     for (size_t i = 0; i < entries.count; i++)
-        if (rm_starts_with(rm_text(entries.names[i]), rm_text(DROPPED_PREFIX)))
-            rm_fs_remove_tree(env, rm_path_of("%s/%s", parent.text, entries.names[i]).text,
-                              &ignored);
+        /* Its drop may have stopped before the new name was durable. */
+        if (rm_starts_with(rm_text(entries.names[i]), rm_text(DROPPED_PREFIX)) &&
+            rm_fs_sync_folder(env, folder, &ignored) == ROWMILL_OK)
+            rm_fs_remove_tree(env, rm_path_of("%s/%s", folder, entries.names[i]).text, &ignored);
     rm_arena_free(&arena);
+}
+
+/* Takes a folder out of sight in one step. */
+static rowmill_status hide(rm_env *env, const char *folder, rowmill_error *err)
+{
+    return rm_fs_rename(
+        env, folder,
+        rm_path_of("%s/" DROPPED_PREFIX "%016" PRIx64, rm_path_parent(folder).text, rm_random_id())
+            .text,
+        err);
+}
+
+/* Removes a folder that was hidden. */
+static rowmill_status discard(rm_env *env, const char *folder, rowmill_error *err)
+{
+    const rm_path parent = rm_path_parent(folder);
+
+    RM_TRY(rm_fs_sync_folder(env, parent.text, err));
+    rm_remove_dropped(env, parent.text);
     return ROWMILL_OK;
 }
 
 rowmill_status rm_table_drop(rm_table *table, rowmill_error *err)
 {
+    rm_env *env = table->runtime->env;
     rm_snapshot *head;
+    rm_file lock;
     rowmill_status status = rm_table_snapshot(table, &head, err);
 
     rm_snapshot_release(head);
     /* A damaged table can be dropped too. */
     if (status != ROWMILL_OK && status != ROWMILL_CORRUPT)
         return status;
-    status = discard(table->runtime->env, table->folder.text, err);
+    /* A clean-up that went on would remove the files of the next table of this name. */
+    if ((status = rm_hold_off_clean_up(env, table->folder.text, &lock, err)) == ROWMILL_OK)
+        status = hide(env, table->folder.text, err);
+    rm_file_close(&lock);
+    if (status == ROWMILL_OK)
+        return discard(env, table->folder.text, err);
     return status == ROWMILL_NOT_FOUND ? rm_no_such_table(table, err) : status;
 }
 
@@ -156,11 +177,35 @@ rowmill_status rm_instance_create(rm_runtime *runtime, const char *name, rowmill
                : status;
 }
 
+static rowmill_status drop_instance(rm_runtime *runtime, const char *name, rm_arena *arena,
+                                    rowmill_error *err)
+{
+    const rm_path folder = rm_instance_path(runtime, name);
+    rowmill_status status = ROWMILL_OK;
+    rm_listing tables;
+    rm_file *locks;
+
+    RM_TRY(rm_list_tables(runtime, name, arena, &tables, err));
+    RM_NEW_ZERO(locks, arena, tables.count);
+    for (size_t t = 0; t < tables.count && (status == ROWMILL_OK || status == ROWMILL_NOT_FOUND);
+         t++)
+        status = rm_hold_off_clean_up(
+            runtime->env, rm_path_of("%s/%s", folder.text, tables.names[t]).text, &locks[t], err);
+    if (status == ROWMILL_OK || status == ROWMILL_NOT_FOUND)
+        status = hide(runtime->env, folder.text, err);
+    for (size_t t = 0; t < tables.count; t++)
+        rm_file_close(&locks[t]);
+    return status == ROWMILL_OK ? discard(runtime->env, folder.text, err) : status;
+}
+
 rowmill_status rm_instance_drop(rm_runtime *runtime, const char *name, rowmill_error *err)
 {
+    rm_arena arena = {0};
+
     RM_TRY(check_name(name, err));
     RM_TRY(rm_check_instance(runtime, name, err));
-    const rowmill_status status = discard(runtime->env, rm_instance_path(runtime, name).text, err);
+    const rowmill_status status = drop_instance(runtime, name, &arena, err);
+    rm_arena_free(&arena);
     return status == ROWMILL_NOT_FOUND && strcmp(name, RM_DEFAULT_INSTANCE) == 0 ? ROWMILL_OK
                                                                                  : status;
 }

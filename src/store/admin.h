@@ -19,6 +19,8 @@ rowmill_status rm_table_alter(rm_table *table, rm_edit_fn edit, void *context,
 
 /* With its history. ROWMILL_NOT_FOUND if there is no such table. */
 rowmill_status rm_table_drop(rm_table *table, rowmill_error *err);
+/* Removes from a folder what it can of the files that interrupted drops have left. */
+void rm_remove_dropped(rm_env *env, const char *folder);
 
 /* ROWMILL_EXISTS if it is there already, as the default one always is. */
 rowmill_status rm_instance_create(rm_runtime *runtime, const char *name, rowmill_error *err);

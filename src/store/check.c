@@ -182,17 +182,15 @@ static rowmill_status check(checker *self, rm_file *lock, rowmill_error *err)
     size_t count;
 
     const rowmill_status opened = rm_table_snapshot(self->table, &head, err);
+    const int64_t history_ms = head ? head->layout->history_ms : 0;
     rm_snapshot_release(head);
     if (opened != ROWMILL_OK && opened != ROWMILL_CORRUPT && opened != ROWMILL_UNSUPPORTED)
         return opened;
     const rowmill_error refusal = *err;
-    rowmill_error ignored;
-    /* Where the folder cannot be written, nobody cleans it up either. */
-    if (rm_file_open(env, rm_clean_up_path(self->table->folder.text).text, RM_OPEN_OVERWRITE, lock,
-                     &ignored) == ROWMILL_OK)
-        RM_TRY(rm_file_lock(lock, RM_LOCK_SHARED, err));
+    RM_TRY(rm_hold_off_clean_up(env, self->table->folder.text, lock, err));
     RM_TRY(rm_log_list(env, self->table->folder.text, &self->arena, &sequences, &count, err));
-    for (uint64_t sequence = count ? sequences[0] : 1;
+    for (uint64_t sequence = rm_log_start(env, self->table->folder.text, sequences, count,
+                                          env->now(env) - history_ms);
          count && sequence <= sequences[count - 1] && self->faults < 1000; sequence++) {
         RM_TRY(check_record(self, sequence, &before, err));
         if (self->place_count >= SEGMENTS_AT_ONCE)

@@ -1,6 +1,8 @@
 /* Removes old records from the front of the log, and then the files that nothing names. */
 #include "store/upkeep.h"
 
+#include "store/admin.h"
+
 #include <stdlib.h>
 
 /* A draft lives for the time of one sync. Removing one early only makes its writer try again. */
@@ -71,13 +73,19 @@ static rowmill_status find_oldest_needed(const cleaner *self, int64_t horizon, u
 }
 
 /* Oldest first, and no further than a leased checkpoint: what follows a reader's snapshot stays,
- * so a writer can never take the number of a record that was removed. */
+ * so a writer can never take the number of a record that was removed. A checkpoint is gone for good
+ * before what follows it goes, or a power cut could leave it looking like the end of the log. */
 static rowmill_status prune(cleaner *self, int64_t horizon, rowmill_error *err)
 {
     uint64_t needed;
 
     RM_TRY(find_oldest_needed(self, horizon, &needed, err));
-    for (; self->sequences[self->pruned] < needed; self->pruned++) {
+    for (bool must_sync = true; self->sequences[self->pruned] < needed; self->pruned++) {
+        if (must_sync)
+            RM_TRY(rm_fs_sync_folder(self->env, self->folder, err));
+        const rm_position at =
+            rm_record_position(self->env, self->folder, self->sequences[self->pruned]);
+        must_sync = at.checkpoint == at.sequence;
         const rm_path path = rm_record_path(self->folder, self->sequences[self->pruned]);
         rm_file file;
         rowmill_status status = open_alone(self->env, path.text, RM_OPEN_READ, &file, err);
@@ -219,6 +227,8 @@ static rowmill_status clean(cleaner *self, const rm_snapshot *head, rowmill_erro
         return ROWMILL_OK;
     RM_TRY(prune(self, self->env->now(self->env) - head->layout->history_ms, err));
     RM_TRY(find_writers(self, false, err));
+    rm_remove_dropped(self->env,
+                      rm_instance_path(self->table->runtime, self->table->id.instance).text);
     return self->pruned || self->dead_count ? sweep(self, err) : ROWMILL_OK;
 }
 
@@ -231,7 +241,8 @@ rowmill_status rm_clean_up(rm_table *table, rowmill_error *err)
     RM_TRY(rm_table_snapshot(table, &head, err));
     rowmill_status status =
         open_alone(self.env, rm_clean_up_path(self.folder).text, RM_OPEN_OVERWRITE, &turn, err);
-    if (status == ROWMILL_OK)
+    /* A drop waits for this lock, so from here on the folder stays that of `head`. */
+    if (status == ROWMILL_OK && (status = rm_snapshot_check_alive(table, head, err)) == ROWMILL_OK)
         status = clean(&self, head, err);
     rm_file_close(&turn);
     rm_snapshot_release(head);

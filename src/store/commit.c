@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <time.h>
 
-/* A reader opens at most this many records. */
-#define LONGEST_CHAIN 32
 #define MOST_ATTEMPTS 200
 
 rm_position rm_next_commit(const rm_table *table, const rm_snapshot *head)
@@ -47,6 +45,23 @@ void rm_record_describe(rm_record *record, const char *operation)
     record->operation[rm_utf8_valid_prefix(rm_text(record->operation))] = '\0';
 }
 
+/* A process that made the folders of the instance or the home may have died before it synced them.
+ * Those further up need not be open to this one, so only a fault of the disk counts. */
+static rowmill_status settle_folders(const rm_table *table, rowmill_error *err)
+{
+    enum { LEVELS = 3 };
+    rm_env *env = table->runtime->env;
+    rm_path above = rm_path_parent(table->folder.text);
+
+    RM_TRY(rm_fs_make_folders(env, table->folder.text, err));
+    for (int level = 0; level < LEVELS; level++) {
+        above = rm_path_parent(above.text);
+        if (env->sync_folder(env, above.text) == EIO)
+            return rm_fail(err, ROWMILL_IO, "cannot sync %s: the disk reports a fault", above.text);
+    }
+    return ROWMILL_OK;
+}
+
 /* Writes the record under a private name, and then gives it its number. */
 static rowmill_status link_record(rm_table *table, const rm_snapshot *head, uint64_t sequence,
                                   rowmill_bytes bytes, rm_outcome *outcome, rowmill_error *err)
@@ -67,8 +82,7 @@ static rowmill_status link_record(rm_table *table, const rm_snapshot *head, uint
     rm_file_close(&file);
     /* The draft is in the folder by now, so a drop that comes after this check takes it along. */
     if (status == ROWMILL_OK)
-        status = head ? rm_snapshot_check_alive(table, head, err)
-                      : rm_fs_make_folders(env, table->folder.text, err);
+        status = head ? rm_snapshot_check_alive(table, head, err) : settle_folders(table, err);
     if (status == ROWMILL_OK) {
         status = rm_fs_link(env, draft.text, target.text, err);
         if (status != ROWMILL_EXISTS &&
@@ -97,7 +111,7 @@ rowmill_status rm_publish(rm_table *table, const rm_snapshot *head, const rm_rec
     rm_run **all = NULL;
 
     *outcome = RM_NOT_COMMITTED;
-    if (head && !whole && sequence - head->position.checkpoint >= LONGEST_CHAIN) {
+    if (head && !whole && sequence - head->position.checkpoint >= RM_LONGEST_CHAIN) {
         RM_NEED(all = calloc(head->run_count + record->run_count + 1, sizeof(rm_run *)));
         stored.run_count = 0;
         for (size_t i = 0; i < head->run_count + record->run_count; i++)

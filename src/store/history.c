@@ -31,25 +31,43 @@ typedef struct span {
     rm_snapshot *oldest, *newest;
 } span;
 
-static rowmill_status lease_oldest(span *self, rowmill_error *err)
+/* Within the span, a record that is not found was lost, unless the whole table is gone. */
+static rowmill_status blame_loss(const span *self, rowmill_status status, rowmill_error *err)
 {
-    rowmill_status status = ROWMILL_NOT_FOUND;
+    if (status != ROWMILL_NOT_FOUND)
+        return status;
+    if (rm_snapshot_check_alive(self->table, self->newest, err) != ROWMILL_OK)
+        return err->status == ROWMILL_CONFLICT ? err->status = ROWMILL_NOT_FOUND : err->status;
+    rm_error_prefix(err, "table \"%s\" is damaged: ", self->table->name);
+    return err->status = ROWMILL_CORRUPT;
+}
+
+static rowmill_status find_start(const span *self, uint64_t *start, rowmill_error *err)
+{
+    rm_env *env = self->table->runtime->env;
+    const char *folder = self->table->folder.text;
     rm_arena arena = {0};
     uint64_t *sequences;
     size_t count;
+    const rowmill_status status = rm_log_list(env, folder, &arena, &sequences, &count, err);
 
-    RM_TRY(rm_table_snapshot(self->table, &self->newest, err));
-    const rowmill_status listed = rm_log_list(self->table->runtime->env, self->table->folder.text,
-                                              &arena, &sequences, &count, err);
-    /* A clean-up may be removing the first ones. It stops at the newest snapshot's checkpoint. */
-    for (size_t i = 0; listed == ROWMILL_OK && i < count && status == ROWMILL_NOT_FOUND; i++)
-        status = rm_table_snapshot_at(self->table, sequences[i], &self->oldest, err);
+    if (status == ROWMILL_OK)
+        *start = rm_log_start(env, folder, sequences, count,
+                              env->now(env) - self->newest->layout->history_ms);
     rm_arena_free(&arena);
-    RM_TRY(listed);
-    return self->oldest || status != ROWMILL_NOT_FOUND
-               ? status
-               : rm_fail(err, ROWMILL_NOT_FOUND, "table \"%s\" was dropped meanwhile",
-                         self->table->name);
+    return status;
+}
+
+/* A clean-up may be removing the first records. It stops at the newest snapshot's checkpoint. */
+static rowmill_status lease_oldest(span *self, rowmill_error *err)
+{
+    RM_TRY(rm_table_snapshot(self->table, &self->newest, err));
+    for (uint64_t start, earlier = 0;; earlier = start) {
+        RM_TRY(find_start(self, &start, err));
+        const rowmill_status status = rm_table_snapshot_at(self->table, start, &self->oldest, err);
+        if (status != ROWMILL_NOT_FOUND || start == earlier)
+            return blame_loss(self, status, err);
+    }
 }
 
 static void release_span(span *self)
@@ -72,7 +90,7 @@ static rowmill_status find_first_after(const span *self, rm_moment moment, uint6
         const rm_position position = record.position;
 
         rm_record_free(&record);
-        RM_TRY(status);
+        RM_TRY(blame_loss(self, status, err));
         if (moment.is_time ? position.time > moment.time : position.commit > moment.commit) {
             high = middle;
         } else {
@@ -108,7 +126,30 @@ static rowmill_status find_moment(span *self, rm_moment moment, rm_snapshot **ou
      * since. */
     RM_TRY(
         find_first_after(self, (rm_moment){.commit = found.commit - 1}, &sequence, &unused, err));
-    return rm_table_snapshot_at(self->table, sequence, out, err);
+    return blame_loss(self, rm_table_snapshot_at(self->table, sequence, out, err), err);
+}
+
+/* Of a commit from before the history period only a later compaction may be left, which has
+ * dropped the cells that had expired by then. */
+static rowmill_status check_complete(const span *self, const rm_snapshot *past, rowmill_error *err)
+{
+    bool expires = false;
+    rm_record record;
+
+    for (uint32_t g = 0; g < past->layout->group_count; g++)
+        expires |= past->layout->groups[g].ttl_seconds != RM_UNLIMITED;
+    if (!expires || past->position.sequence != self->oldest->position.sequence)
+        return ROWMILL_OK;
+    rowmill_status status = rm_record_read(self->table->runtime->env, self->table->folder.text,
+                                           past->position.sequence, &record, err);
+    if (status == ROWMILL_OK && strcmp(record.operation, "compact") == 0)
+        status =
+            rm_fail(err, ROWMILL_NOT_FOUND,
+                    "commit %" PRIu64 " of table \"%s\" is older than its history, and the "
+                    "cells that have expired since are gone; read a later commit, or the present",
+                    past->position.commit, self->table->name);
+    rm_record_free(&record);
+    return status;
 }
 
 rowmill_status rm_table_as_of(rm_table *table, rm_moment moment, rm_snapshot **out, int64_t *now,
@@ -122,10 +163,14 @@ rowmill_status rm_table_as_of(rm_table *table, rm_moment moment, rm_snapshot **o
         *now = rm_snapshot_now(table, *out);
         return ROWMILL_OK;
     }
-    const rowmill_status status = find_moment(&self, moment, out, err);
-    release_span(&self);
-    if (status == ROWMILL_OK)
+    rowmill_status status = find_moment(&self, moment, out, err);
+    if (status == ROWMILL_OK && (status = check_complete(&self, *out, err)) == ROWMILL_OK) {
         *now = (*out)->position.time;
+    } else {
+        rm_snapshot_release(*out);
+        *out = NULL;
+    }
+    release_span(&self);
     return status;
 }
 
@@ -139,7 +184,8 @@ rowmill_status rm_table_commits(rm_table *table, rm_commit_fn fn, void *context,
          status == ROWMILL_OK && sequence <= self.newest->position.sequence; sequence++) {
         rm_record record;
         status = rm_record_read(table->runtime->env, table->folder.text, sequence, &record, err);
-        if (status == ROWMILL_OK && record.position.commit != commit)
+        if ((status = blame_loss(&self, status, err)) == ROWMILL_OK &&
+            record.position.commit != commit)
             status = fn(context, &record, err);
         commit = record.position.commit;
         rm_record_free(&record);
@@ -178,10 +224,11 @@ static rowmill_status try_rollback(rm_table *table, const rm_snapshot *target,
 
 rowmill_status rm_rollback(rm_table *table, rm_moment moment, uint64_t *commit, rowmill_error *err)
 {
-    rm_snapshot *target;
-    int64_t now;
-    rowmill_status status = rm_table_as_of(table, moment, &target, &now, err);
+    span past = {.table = table};
+    rm_snapshot *target = NULL;
+    rowmill_status status = find_moment(&past, moment, &target, err);
 
+    release_span(&past);
     for (bool again = status == ROWMILL_OK; again;) {
         rm_snapshot *head;
         if ((status = rm_table_snapshot(table, &head, err)) == ROWMILL_OK)

@@ -33,6 +33,18 @@ rm_path rm_clean_up_path(const char *folder)
     return rm_path_of("%s/clean-up", folder);
 }
 
+rowmill_status rm_hold_off_clean_up(rm_env *env, const char *folder, rm_file *lock,
+                                    rowmill_error *err)
+{
+    rowmill_error ignored;
+
+    /* Where the folder cannot be written, nobody cleans it up either. */
+    if (rm_file_open(env, rm_clean_up_path(folder).text, RM_OPEN_OVERWRITE, lock, &ignored) !=
+        ROWMILL_OK)
+        return ROWMILL_OK;
+    return rm_file_lock(lock, RM_LOCK_SHARED, err);
+}
+
 static void put_runs(rm_buffer *out, rm_run *const *runs, size_t count)
 {
     rm_put_varint(out, count);
@@ -125,6 +137,18 @@ rowmill_status rm_record_read(rm_env *env, const char *folder, uint64_t sequence
     return status;
 }
 
+rm_position rm_record_position(rm_env *env, const char *folder, uint64_t sequence)
+{
+    rowmill_error ignored;
+    rm_record record;
+    const rm_position position =
+        rm_record_read(env, folder, sequence, &record, &ignored) == ROWMILL_OK ? record.position
+                                                                               : (rm_position){0};
+
+    rm_record_free(&record);
+    return position;
+}
+
 void rm_record_free(rm_record *record)
 {
     rm_layout_release(record->layout);
@@ -160,6 +184,20 @@ rowmill_status rm_log_list(rm_env *env, const char *folder, rm_arena *arena, uin
     if (status != ROWMILL_OK && status != ROWMILL_NOT_FOUND)
         return status;
     return rm_log_sequences(&listing, arena, sequences, count, err);
+}
+
+uint64_t rm_log_start(rm_env *env, const char *folder, const uint64_t *sequences, size_t count,
+                      int64_t horizon)
+{
+    for (size_t i = 0; i < count; i++) {
+        const rm_position at = rm_record_position(env, folder, sequences[i]);
+
+        if (at.checkpoint == at.sequence)
+            return sequences[i];
+        if (at.time > horizon || i + 1 == count)
+            return at.checkpoint;
+    }
+    return 1;
 }
 
 uint64_t rm_hint_read(rm_env *env, const char *folder)

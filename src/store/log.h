@@ -7,6 +7,8 @@
 #include "store/segment.h"
 
 #define RM_LOG_MAGIC "RMLOG\n"
+/* A reader opens at most this many records. */
+#define RM_LONGEST_CHAIN 32
 
 /* What a record says of itself and of the table after it. */
 typedef struct rm_position {
@@ -38,6 +40,9 @@ rm_path rm_record_path(const char *folder, uint64_t sequence);
 rm_path rm_lock_path(const char *folder, uint64_t writer);
 /* The file whose lock a clean-up holds. */
 rm_path rm_clean_up_path(const char *folder);
+/* Waits for any clean-up, and keeps others off until `lock` is closed. */
+rowmill_status rm_hold_off_clean_up(rm_env *env, const char *folder, rm_file *lock,
+                                    rowmill_error *err);
 /* Creates a new file, and its folder if that is missing. */
 rowmill_status rm_create_in_folder(rm_env *env, const char *path, rm_file *file,
                                    rowmill_error *err);
@@ -45,6 +50,8 @@ rowmill_status rm_create_in_folder(rm_env *env, const char *path, rm_file *file,
 /* ROWMILL_NOT_FOUND if there is no such record. Free *out even after a failure. */
 rowmill_status rm_record_read(rm_env *env, const char *folder, uint64_t sequence, rm_record *out,
                               rowmill_error *err);
+/* Zeroed if the record cannot be read. */
+rm_position rm_record_position(rm_env *env, const char *folder, uint64_t sequence);
 void rm_record_free(rm_record *record);
 void rm_put_record(rm_buffer *out, const rm_record *record);
 
@@ -54,6 +61,10 @@ rowmill_status rm_log_sequences(const rm_listing *listing, rm_arena *arena, uint
 /* The same, from the folder itself. A missing one has none. */
 rowmill_status rm_log_list(rm_env *env, const char *folder, rm_arena *arena, uint64_t **sequences,
                            size_t *count, rowmill_error *err);
+/* The record that the log should start with, given those that are listed. An interrupted clean-up
+ * leaves some whose checkpoint it has removed, but none later than the time `horizon`. */
+uint64_t rm_log_start(rm_env *env, const char *folder, const uint64_t *sequences, size_t count,
+                      int64_t horizon);
 
 /* The hint names a recent checkpoint, to spare readers a listing. It may be stale, damaged or
  * missing (0), so neither function can fail. */

@@ -303,7 +303,7 @@ static rowmill_status hide(merging *self, rowmill_error *err)
     rm_put_bytes(&reader->last_key, last);
     /* Older versions of a key that has all it needs are never read. */
     if (!reader->has_maps && !reader->request->keep_deletes &&
-        rm_tracks_satisfied(reader->tracks, reader->width)) {
+        rm_tracks_satisfied(reader->request, reader->tracks, reader->width)) {
         const rm_batch carried = reader->carried;
         RM_TRY(rm_reader_skip_entity(reader, last, err));
         reader->carried = carried;

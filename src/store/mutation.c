@@ -301,15 +301,21 @@ static rowmill_status list_mutation(planner *self, size_t index, rowmill_error *
                                                     : item->timestamp,
                      target->cell};
     rowmill_bytes key;
+    cell_state *cell;
 
     if (item->kind >= ROWMILL_DELETE_LATEST)
         return ROWMILL_OK;
+    rm_write_kind kind = kinds[item->kind];
     RM_TRY(key_of(self, index, &key, err));
     if (item->kind <= ROWMILL_INCREMENT && column_of(self, target)->counter)
         RM_TRY(advance_counter(self, index, &write, err));
+    /* A counter that is set and deleted in one commit must not fall back to its old value. */
+    if (kind == RM_DELETE_AT && column_of(self, target)->counter) {
+        RM_TRY(find_cell(self, index, &cell, err));
+        kind = cell->is_loaded && cell->newest.time == write.time ? RM_DELETE_UPTO : kind;
+    }
     /* Writes of one kind in a row can share a stamp, as their positions keep their order. */
     const bool deletes = item->kind >= ROWMILL_DELETE;
-    const rm_write_kind kind = kinds[item->kind];
     self->source += deletes || kind != self->last_kind;
     self->last_kind = kind;
     for (uint32_t c = 0; c < target->column_count; c++)

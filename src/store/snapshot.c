@@ -31,19 +31,28 @@ void rm_snapshot_release(rm_snapshot *snapshot)
     free(snapshot);
 }
 
-static rowmill_status take_lease(const rm_table *table, uint64_t sequence, rm_lease **out,
+static rowmill_status was_replaced(const rm_table *table, uint64_t sequence, rowmill_error *err)
+{
+    return rm_fail(err, ROWMILL_NOT_FOUND, "%s belongs to another table",
+                   rm_record_path(table->folder.text, sequence).text);
+}
+
+static rowmill_status take_lease(const rm_table *table, const rm_position *at, rm_lease **out,
                                  rowmill_error *err)
 {
     rm_file_info info;
+    uint64_t table_id;
 
     RM_NEED(*out = calloc(1, sizeof **out));
     (*out)->references = 1;
-    RM_TRY(rm_file_open(table->runtime->env, rm_record_path(table->folder.text, sequence).text,
+    RM_TRY(rm_file_open(table->runtime->env, rm_record_path(table->folder.text, at->sequence).text,
                         RM_OPEN_READ, &(*out)->file, err));
     RM_TRY(rm_file_lock(&(*out)->file, RM_LOCK_SHARED, err));
     RM_TRY(rm_file_describe(&(*out)->file, &info, err));
     (*out)->identity = info.identity;
-    return ROWMILL_OK;
+    /* The table may have been dropped and made again since the record was read. */
+    RM_TRY(rm_file_read(&(*out)->file, RM_HEADER_SIZE, &table_id, sizeof table_id, err));
+    return table_id == at->table_id ? ROWMILL_OK : was_replaced(table, at->sequence, err);
 }
 
 /* The run that `snapshot` already has under the same id, whose footers may have been read. */
@@ -86,7 +95,7 @@ static rowmill_status apply(const rm_table *table, const rm_snapshot *before,
         after->lease = before->lease;
         after->lease->references++;
     } else {
-        status = take_lease(table, record->position.sequence, &after->lease, err);
+        status = take_lease(table, &record->position, &after->lease, err);
     }
     if (status == ROWMILL_OK)
         *out = after;
@@ -133,10 +142,12 @@ static rowmill_status load(const rm_table *table, uint64_t known, uint64_t last,
 
     *out = NULL;
     rowmill_status status = rm_record_read(env, table->folder.text, known, &record, err);
-    const uint64_t checkpoint = record.position.checkpoint;
+    const uint64_t checkpoint = record.position.checkpoint, table_id = record.position.table_id;
     if (status == ROWMILL_OK && checkpoint != known) {
         rm_record_free(&record);
         status = rm_record_read(env, table->folder.text, checkpoint, &record, err);
+        if (status == ROWMILL_OK && record.position.table_id != table_id)
+            status = was_replaced(table, checkpoint, err);
         if (status == ROWMILL_OK && record.position.checkpoint != checkpoint)
             status = rm_fail(err, ROWMILL_CORRUPT, "%s should be a checkpoint",
                              rm_record_path(table->folder.text, checkpoint).text);
@@ -169,14 +180,23 @@ static bool overtaken(rowmill_status status)
     return status == ROWMILL_NOT_FOUND || status == ROWMILL_CONFLICT;
 }
 
-/* Whether a record follows a gap of one after the snapshot, as after a file was lost. */
-static bool gap_follows(const rm_table *table, const rm_snapshot *snapshot)
+static bool has_record(const rm_table *table, uint64_t sequence)
 {
     rm_env *env = table->runtime->env;
     rm_file_info info;
 
-    return env->stat(env, rm_record_path(table->folder.text, snapshot->position.sequence + 2).text,
-                     &info) == 0;
+    return env->stat(env, rm_record_path(table->folder.text, sequence).text, &info) == 0;
+}
+
+/* Whether a record follows a gap after the snapshot, as after files were lost. */
+static bool gap_follows(const rm_table *table, const rm_snapshot *snapshot)
+{
+    const rm_position *at = &snapshot->position;
+
+    for (uint64_t later = at->sequence + 2; later <= at->checkpoint + RM_LONGEST_CHAIN + 1; later++)
+        if (has_record(table, later)) /* Or else writers have been quick. */
+            return !has_record(table, at->sequence + 1);
+    return false;
 }
 
 static rowmill_status load_newest(const rm_table *table, rm_snapshot **out, rowmill_error *err)

@@ -137,6 +137,7 @@ static void hide_in_column(const rm_request *request, rm_track *track, const uin
     for (uint32_t row = 0; row < writes->count; row++) {
         if (steps[row] != RM_SAME_KEY) {
             local.kept = local.shown = 0;
+            local.has_value = false;
             local.deleted_before = local.replaced_before = 0;
             if (steps[row] == RM_NEW_ENTITY)
                 local.family_deletes.size = 0;
@@ -157,6 +158,7 @@ static void hide_in_column(const rm_request *request, rm_track *track, const uin
             if (!wanted || !admit(&local, request, times[row], stamps[row]) ||
                 (values_only && states[row] == RM_NULL))
                 states[row] = RM_ABSENT;
+            local.has_value |= states[row] == RM_PRESENT;
         }
     }
     *track = local;
@@ -177,13 +179,21 @@ rowmill_status rm_hide_cells(const rm_request *request, rm_track *tracks, const 
     return ROWMILL_OK;
 }
 
-bool rm_tracks_satisfied(const rm_track *tracks, uint32_t width)
+static bool is_full(const rm_track *track)
 {
-    /* Whatever was shown is a value or came with a marker, so the marker has nothing to add. */
-    for (uint32_t c = RM_FIRST_CELL; c < width; c++)
-        if (tracks[c].is_map ||
-            (tracks[c].shown < tracks[c].most_shown && tracks[c].kept < tracks[c].most_kept))
+    return track->shown == track->most_shown || track->kept == track->most_kept;
+}
+
+bool rm_tracks_satisfied(const rm_request *request, const rm_track *tracks, uint32_t width)
+{
+    bool has_value = false;
+
+    for (uint32_t c = RM_FIRST_CELL; c < width; c++) {
+        if (tracks[c].is_map || !is_full(&tracks[c]))
             return false;
-    return width > RM_FIRST_CELL &&
-           (tracks[RM_MARKER].most_kept == 1 || tracks[RM_MARKER].most_shown != RM_UNLIMITED);
+        has_value |= tracks[c].has_value;
+    }
+    /* An older marker matters to a read of all writes, or if nothing else makes the row exist. */
+    return request->rows != RM_ROWS_THAT_EXIST || is_full(&tracks[RM_MARKER]) ||
+           (has_value && tracks[RM_MARKER].most_shown != RM_UNLIMITED);
 }

@@ -21,6 +21,7 @@ typedef struct rm_track {
     int64_t oldest_alive;
 
     uint32_t kept, shown;
+    bool has_value;                       /* among those shown */
     int64_t deleted_before;               /* stamps below this are hidden */
     int64_t replaced_at, replaced_before; /* and at that timestamp, those below this */
     rm_buffer family_deletes;             /* time and stamp of each that covers the entity's map */
@@ -36,6 +37,6 @@ rowmill_status rm_hide_cells(const rm_request *request, rm_track *tracks, const 
                              const uint32_t *entity_lengths, rm_batch *writes, rm_arena *arena,
                              rowmill_error *err);
 /* Whether no older version of the current key could add anything to the read. */
-bool rm_tracks_satisfied(const rm_track *tracks, uint32_t width);
+bool rm_tracks_satisfied(const rm_request *request, const rm_track *tracks, uint32_t width);
 
 #endif
