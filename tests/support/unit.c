@@ -1,6 +1,9 @@
 #include "support/unit.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+
+static char context[1024];
 
 unit_random unit_random_start(void)
 {
@@ -24,4 +27,28 @@ uint64_t unit_random_next(unit_random *random)
 uint64_t unit_random_below(unit_random *random, uint64_t bound)
 {
     return unit_random_next(random) % bound;
+}
+
+unsigned unit_effort(void)
+{
+    const char *text = getenv("ROWMILL_TEST_EFFORT");
+
+    return text ? (unsigned)strtoul(text, NULL, 10) : 1;
+}
+
+void unit_context(const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(context, sizeof context, format, args);
+    va_end(args);
+}
+
+int unit_show_context(void **state)
+{
+    (void)state;
+    print_message("last case: %s\n", context);
+    context[0] = '\0';
+    return 0;
 }
