@@ -1,6 +1,8 @@
 /* Readers: their requests, their snapshots, and how they move from row to row. */
 #include "api/reader_state.h"
 
+#include "store/freshness.h"
+
 static rowmill_status copy_column(const rowmill_column_request *given, uint32_t max_versions,
                                   rowmill_reader *reader, rm_requested_column *out,
                                   rowmill_error *err)
@@ -100,14 +102,16 @@ static rowmill_status refresh(rowmill_reader *reader, rowmill_error *err)
     rm_snapshot *newest;
     int64_t now;
 
-    if (reader->snapshot && is_past)
+    if (reader->layout && (is_past || (!reader->expires && rm_is_trusted(reader->looked))))
         return ROWMILL_OK;
+    const double looked = rm_monotonic_seconds();
     RM_TRY(rm_table_as_of(reader->table, reader->moment, &newest, &now, err));
     if (newest != reader->snapshot || (reader->expires && now != reader->request.now))
         close_rows(reader);
     rm_snapshot_release(reader->snapshot);
     reader->snapshot = newest;
     reader->request.now = now;
+    reader->looked = looked;
     if (reader->layout == newest->layout)
         return ROWMILL_OK;
     rm_layout_release(reader->layout);

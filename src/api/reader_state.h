@@ -41,6 +41,7 @@ struct rowmill_reader {
 
     /* And these with a snapshot. */
     rm_snapshot *snapshot;
+    double looked; /* for a newer one, by rm_monotonic_seconds */
     rm_rows_reader *rows;
     bool rows_cached;
 

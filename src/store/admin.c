@@ -1,6 +1,7 @@
 #include "store/admin.h"
 
 #include "base/hash.h"
+#include "store/freshness.h"
 #include "store/upkeep.h"
 
 #include <inttypes.h>
@@ -129,6 +130,7 @@ static rowmill_status discard(rm_env *env, const char *folder, rowmill_error *er
 {
     const rm_path parent = rm_path_parent(folder);
 
+    rm_outlast_trust(rm_monotonic_seconds());
     RM_TRY(rm_fs_sync_folder(env, parent.text, err));
     rm_remove_dropped(env, parent.text);
     return ROWMILL_OK;

@@ -23,6 +23,12 @@ RM_INLINE uint64_t rm_packed_at(rm_packed packed, size_t index)
     return rm_load64(packed.data + bit / 8) >> bit % 8 & rm_low_bits(packed.bits);
 }
 
+RM_INLINE void rm_packed_prefetch(rm_packed packed, size_t index)
+{
+    if (packed.bits)
+        __builtin_prefetch(packed.data + index * packed.bits / 8);
+}
+
 /* `out` is padded. */
 void rm_unpack_64(rm_packed packed, size_t first, size_t count, uint64_t *out);
 void rm_unpack_32(rm_packed packed, size_t first, size_t count, uint32_t *out);

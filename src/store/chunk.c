@@ -230,77 +230,100 @@ RM_INLINE uint32_t largest_body(const uint32_t *values, size_t count)
 }
 RM_VECTORISED(uint32_t, return, largest, (const uint32_t *values, size_t count), (values, count))
 
-static rowmill_status get_texts(rm_parser *in, uint32_t rows, uint32_t first, uint32_t count,
-                                rm_arena *arena, rm_vector *out, rowmill_error *err)
+rowmill_status rm_chunk_open(rowmill_bytes body, uint32_t rows, rm_open_chunk *out,
+                             rowmill_error *err)
 {
-    const bool dictionary = rm_get_byte(in) == TEXT_DICTIONARY;
-    const uint32_t entries = dictionary ? (uint32_t)rm_get_bounded(in, rows) : rows;
-    const rm_packed packed = dictionary ? rm_get_packed(in, rows, 32) : (rm_packed){0};
-    rm_strings list;
+    rm_parser in = rm_parser_of(body);
+    rm_open_chunk chunk = {.rows = rows, .type = (uint8_t)rm_get_byte(&in)};
+
+    chunk.summary = (uint8_t)rm_get_byte(&in);
+    if (chunk.type > RM_TYPE_AVRO || chunk.summary > MIXED_STATES)
+        return rm_malformed(err);
+    if (chunk.summary == MIXED_STATES)
+        chunk.states = rm_get_packed(&in, rows, 2);
+    if (rm_type_is_text(chunk.type)) {
+        chunk.is_dictionary = rm_get_byte(&in) == TEXT_DICTIONARY;
+        const uint32_t entries = chunk.is_dictionary ? (uint32_t)rm_get_bounded(&in, rows) : rows;
+        if (chunk.is_dictionary)
+            chunk.values = rm_get_packed(&in, rows, 32);
+        rm_get_strings(&in, entries, &chunk.strings);
+    } else if (chunk.type != RM_TYPE_NULL) {
+        chunk.narrowing.base = (int64_t)rm_get_u64(&in);
+        chunk.narrowing.scale = (uint8_t)rm_get_byte(&in);
+        chunk.values = rm_get_packed(&in, rows, 64);
+    }
+    if (in.failed ||
+        (chunk.narrowing.scale > RM_LARGEST_SCALE && chunk.narrowing.scale != RM_UNSCALED))
+        return rm_malformed(err);
+    *out = chunk;
+    return ROWMILL_OK;
+}
+
+static uint32_t entry_of(const rm_open_chunk *chunk, uint32_t row)
+{
+    return chunk->is_dictionary
+               ? (uint32_t)RM_MIN(rm_packed_at(chunk->values, row), chunk->strings.count)
+               : row;
+}
+
+static rowmill_status decode_texts(const rm_open_chunk *chunk, uint32_t first, uint32_t count,
+                                   rm_arena *arena, rm_vector *out, rowmill_error *err)
+{
+    const uint32_t entries = chunk->strings.count;
     uint32_t *codes;
 
-    rm_get_strings(in, entries, &list);
-    if (in->failed)
-        return rm_malformed(err);
-    if (!dictionary)
-        return rm_strings_decode(&list, first, count, arena, out, err);
     /* A lookup of one row decodes one entry. */
-    if (count == 1)
-        return rm_strings_decode(&list, (uint32_t)RM_MIN(rm_packed_at(packed, first), entries), 1,
-                                 arena, out, err);
+    if (!chunk->is_dictionary || count == 1)
+        return rm_strings_decode(&chunk->strings, entry_of(chunk, first), count, arena, out, err);
     RM_NEW(codes, arena, count);
-    rm_unpack_32(packed, first, count, codes);
+    rm_unpack_32(chunk->values, first, count, codes);
     if (largest(codes, count) >= entries)
         return rm_malformed(err);
-    RM_TRY(rm_strings_decode(&list, 0, entries, arena, out, err));
+    RM_TRY(rm_strings_decode(&chunk->strings, 0, entries, arena, out, err));
     out->codes = codes;
     out->entries = entries;
     return ROWMILL_OK;
 }
 
-static rowmill_status get_numbers(rm_parser *in, uint32_t rows, uint32_t first, uint32_t count,
-                                  rm_arena *arena, rm_vector *out, rowmill_error *err)
-{
-    rm_narrowing how = {.base = (int64_t)rm_get_u64(in)};
-
-    how.scale = (uint8_t)rm_get_byte(in);
-    const rm_packed packed = rm_get_packed(in, rows, 64);
-    if (in->failed || (how.scale > RM_LARGEST_SCALE && how.scale != RM_UNSCALED))
-        return rm_malformed(err);
-    RM_NEW(out->words, arena, count);
-    rm_unpack_64(packed, first, count, out->words);
-    rm_widen(how, out->words, count);
-    return ROWMILL_OK;
-}
-
-rowmill_status rm_chunk_decode(rowmill_bytes body, uint32_t rows, uint32_t first, uint32_t count,
+rowmill_status rm_chunk_decode(const rm_open_chunk *chunk, uint32_t first, uint32_t count,
                                bool states_only, rm_arena *arena, rm_vector *out,
                                rowmill_error *err)
 {
-    rm_parser in = rm_parser_of(body);
-    const unsigned stored_type = rm_get_byte(&in), summary = rm_get_byte(&in);
-    const rm_packed packed = summary == MIXED_STATES ? rm_get_packed(&in, rows, 2) : (rm_packed){0};
-    const rm_type type = states_only ? RM_TYPE_NULL : (rm_type)stored_type;
+    const rm_type type = states_only ? RM_TYPE_NULL : (rm_type)chunk->type;
     uint8_t *states = NULL;
 
-    if (in.failed || stored_type > RM_TYPE_AVRO || summary > MIXED_STATES)
-        return rm_malformed(err);
-    if (summary != RM_PRESENT || type == RM_TYPE_NULL) {
+    if (chunk->summary != RM_PRESENT || type == RM_TYPE_NULL) {
         RM_NEW(states, arena, count);
-        if (summary == MIXED_STATES)
-            rm_unpack_8(packed, first, count, states);
+        if (chunk->summary == MIXED_STATES)
+            rm_unpack_8(chunk->states, first, count, states);
         else
-            memset(states, (int)summary, count);
-        if (packed.bits == 2 && memchr(states, MIXED_STATES, count))
+            memset(states, chunk->summary, count);
+        if (chunk->states.bits == 2 && memchr(states, MIXED_STATES, count))
             return rm_malformed(err);
     }
     *out = (rm_vector){0};
-    if (rm_type_is_text(type))
-        RM_TRY(get_texts(&in, rows, first, count, arena, out, err));
-    else if (type != RM_TYPE_NULL)
-        RM_TRY(get_numbers(&in, rows, first, count, arena, out, err));
+    if (rm_type_is_text(type)) {
+        RM_TRY(decode_texts(chunk, first, count, arena, out, err));
+    } else if (type != RM_TYPE_NULL) {
+        RM_NEW(out->words, arena, count);
+        rm_unpack_64(chunk->values, first, count, out->words);
+        rm_widen(chunk->narrowing, out->words, count);
+    }
     out->type = type;
     out->count = count;
     out->states = states;
     return ROWMILL_OK;
+}
+
+void rm_chunks_prefetch(const rm_open_chunk *chunks, size_t count, uint32_t row)
+{
+    for (const rm_open_chunk *chunk = chunks; chunk < chunks + count; chunk++) {
+        rm_packed_prefetch(chunk->states, row);
+        rm_packed_prefetch(chunk->values, row);
+        if (!chunk->is_dictionary)
+            rm_packed_prefetch(chunk->strings.offsets, row / RM_STREAM_GROUP);
+    }
+    for (const rm_open_chunk *chunk = chunks; chunk < chunks + count; chunk++)
+        if (chunk->strings.count)
+            rm_strings_prefetch(&chunk->strings, entry_of(chunk, row));
 }

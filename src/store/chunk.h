@@ -37,10 +37,26 @@ rowmill_status rm_chunk_compress(rm_encoder *encoder, rm_compression compression
 rowmill_status rm_chunk_body(rowmill_bytes stored, rm_arena *arena, rowmill_bytes *body,
                              rowmill_error *err);
 
-/* Decodes rows `first` to `first + count` of a body that holds `rows`. The result may point into
- * the body. With `states_only` it is of RM_TYPE_NULL, whatever the states say. */
-rowmill_status rm_chunk_decode(rowmill_bytes body, uint32_t rows, uint32_t first, uint32_t count,
+/* Where the parts of a body are. */
+typedef struct rm_open_chunk {
+    uint32_t rows;
+    uint8_t type, summary;
+    bool is_dictionary;
+    rm_packed states; /* if they are mixed */
+    rm_packed values; /* numbers, or a dictionary's codes */
+    rm_narrowing narrowing;
+    rm_strings strings;
+} rm_open_chunk;
+
+/* Leaves *out as it was after a failure. */
+rowmill_status rm_chunk_open(rowmill_bytes body, uint32_t rows, rm_open_chunk *out,
+                             rowmill_error *err);
+/* Decodes rows `first` to `first + count`. The result may point into the body. With `states_only`
+ * it is of RM_TYPE_NULL, whatever the states say. */
+rowmill_status rm_chunk_decode(const rm_open_chunk *chunk, uint32_t first, uint32_t count,
                                bool states_only, rm_arena *arena, rm_vector *out,
                                rowmill_error *err);
+/* Starts to bring a row of some chunks in from memory, all at once. It skips those not open. */
+void rm_chunks_prefetch(const rm_open_chunk *chunks, size_t count, uint32_t row);
 
 #endif

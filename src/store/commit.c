@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/utf8.h"
+#include "store/freshness.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -90,6 +91,7 @@ static rowmill_status link_record(rm_table *table, const rm_snapshot *head, uint
              rm_fs_stat(env, target.text, &info, &ignored) != ROWMILL_NOT_FOUND))
             *outcome = RM_MAYBE_COMMITTED;
     }
+    const double linked = rm_monotonic_seconds();
     rm_fs_remove(env, draft.text, &ignored);
     /* The folder or the draft was taken away: look at the table again. */
     if (status == ROWMILL_NOT_FOUND)
@@ -99,6 +101,7 @@ static rowmill_status link_record(rm_table *table, const rm_snapshot *head, uint
         *outcome = RM_COMMITTED;
     else
         rm_error_append(err, "; the commit is visible, but may not survive a power cut");
+    rm_outlast_trust(linked);
     return status;
 }
 

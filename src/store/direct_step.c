@@ -133,20 +133,16 @@ static rowmill_status find_touched(rm_reader *reader, const rm_layer *base,
                                    rowmill_error *err)
 {
     for (size_t l = 0; l < count; l++) {
-        rowmill_bytes *keys;
-        uint32_t *rows;
         rm_vector own;
+        uint32_t row;
 
         RM_TRY(rm_load_column(reader, &overlays[l], RM_KEYS, &own, err));
-        RM_NEW(keys, &reader->step, own.count);
-        RM_NEW(rows, &reader->step, own.count);
-        for (uint32_t i = 0; i < own.count; i++)
-            keys[i] = rm_vector_text(&own, i);
-        RM_TRY(rm_cursor_find_rows(base->cursor, keys, own.count, &reader->step, rows, err));
-        /* The row after a key that the base lacks is merged too, which does no harm. */
-        for (uint32_t i = 0; i < own.count; i++)
-            if (rows[i] - base->first < base->count)
-                touched[rows[i] - base->first] = 1;
+        for (uint32_t i = 0; i < own.count; i++) {
+            RM_TRY(rm_cursor_find_row(base->cursor, rm_vector_text(&own, i), &row, err));
+            /* The row after a key that the base lacks is merged too, which does no harm. */
+            if (row - base->first < base->count)
+                touched[row - base->first] = 1;
+        }
     }
     return ROWMILL_OK;
 }

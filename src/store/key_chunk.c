@@ -70,7 +70,7 @@ rowmill_status rm_key_chunk_open(rowmill_bytes body, uint32_t rows, rm_key_chunk
 {
     rm_parser in = rm_parser_of(body);
 
-    chunk->rows = rows;
+    *chunk = (rm_key_chunk){.rows = rows};
     chunk->distinct = (uint32_t)rm_get_bounded(&in, rows);
     chunk->text_size = rm_get_bounded(&in, INT32_MAX);
     chunk->prefix = rm_get_sized(&in);
@@ -197,33 +197,50 @@ static rowmill_status find_group(const rm_key_chunk *chunk, rowmill_bytes rest, 
     return ROWMILL_OK;
 }
 
-rowmill_status rm_key_chunk_seek(const rm_key_chunk *chunk, const rowmill_bytes *keys, size_t count,
-                                 rm_arena *arena, uint32_t *rows, rowmill_error *err)
+static bool spans(const rm_vector *keys, rowmill_bytes key)
 {
-    const rm_arena_mark mark = rm_arena_save(arena);
-    rm_vector decoded = {0};
-    uint32_t first = 0, at = 0;
+    return keys->count && rm_compare(rm_vector_entry(keys, 0), key) <= 0 &&
+           rm_compare(rm_vector_entry(keys, keys->count - 1), key) >= 0;
+}
 
-    for (size_t i = 0; i < count; i++) {
-        if (!rm_starts_with(keys[i], chunk->prefix)) {
-            rows[i] = rm_compare(keys[i], chunk->prefix) < 0 ? 0 : chunk->rows;
-            continue;
+rowmill_status rm_key_chunk_seek(const rm_key_chunk *chunk, rowmill_bytes key, rm_key_group *group,
+                                 uint32_t *row, rowmill_error *err)
+{
+    if (!spans(&group->keys, key)) {
+        rm_vector keys;
+
+        if (!rm_starts_with(key, chunk->prefix)) {
+            *row = rm_compare(key, chunk->prefix) < 0 ? 0 : chunk->rows;
+            return ROWMILL_OK;
         }
-        if (decoded.count == 0 ||
-            rm_compare(rm_vector_entry(&decoded, decoded.count - 1), keys[i]) < 0) {
-            rm_arena_rewind(arena, mark);
-            RM_TRY(
-                find_group(chunk, rm_bytes_from(keys[i], chunk->prefix.size), arena, &first, err));
-            first *= RM_STREAM_GROUP;
-            at = 0;
-            RM_TRY(decode_distinct(chunk, first,
-                                   RM_MIN(chunk->distinct - first, (uint32_t)RM_STREAM_GROUP),
-                                   arena, &decoded, err));
-        }
-        while (at < decoded.count && rm_compare(rm_vector_entry(&decoded, at), keys[i]) < 0)
-            at++;
-        rows[i] = first_row_of(chunk, first + at);
+        group->keys.count = 0;
+        rm_arena_reset(&group->arena);
+        RM_TRY(find_group(chunk, rm_bytes_from(key, chunk->prefix.size), &group->arena,
+                          &group->first, err));
+        group->first *= RM_STREAM_GROUP;
+        rm_packed_prefetch(chunk->shared, group->first);
+        RM_TRY(decode_distinct(chunk, group->first,
+                               RM_MIN(chunk->distinct - group->first, (uint32_t)RM_STREAM_GROUP),
+                               &group->arena, &keys, err));
+        group->keys = keys;
     }
-    rm_arena_rewind(arena, mark);
+    uint32_t low = 0;
+    for (uint32_t high = group->keys.count; low < high;) {
+        const uint32_t middle = (low + high) / 2;
+        const bool less = rm_compare(rm_vector_entry(&group->keys, middle), key) < 0;
+        low = less ? middle + 1 : low;
+        high = less ? high : middle;
+    }
+    *row = first_row_of(chunk, group->first + low);
     return ROWMILL_OK;
+}
+
+bool rm_key_group_find(const rm_key_chunk *chunk, const rm_key_group *group, uint32_t row,
+                       rowmill_bytes *key)
+{
+    const uint32_t entry = key_of_row(chunk, row) - group->first;
+
+    if (entry < group->keys.count)
+        *key = rm_vector_entry(&group->keys, entry);
+    return entry < group->keys.count;
 }

@@ -25,8 +25,19 @@ rowmill_status rm_key_chunk_open(rowmill_bytes body, uint32_t rows, rm_key_chunk
 rowmill_status rm_key_chunk_decode(const rm_key_chunk *chunk, uint32_t first, uint32_t count,
                                    bool with_text, rm_arena *arena, rm_vector *out,
                                    rowmill_error *err);
-/* For each of `count` rising, padded keys, the first row whose key is not less. */
-rowmill_status rm_key_chunk_seek(const rm_key_chunk *chunk, const rowmill_bytes *keys, size_t count,
-                                 rm_arena *arena, uint32_t *rows, rowmill_error *err);
+
+/* The keys that the latest search decoded. Zero its `keys.count` on turning to another chunk. */
+typedef struct rm_key_group {
+    rm_arena arena;
+    uint32_t first;
+    rm_vector keys;
+} rm_key_group;
+
+/* Sets *row to the first whose key is not less than a padded key. */
+rowmill_status rm_key_chunk_seek(const rm_key_chunk *chunk, rowmill_bytes key, rm_key_group *group,
+                                 uint32_t *row, rowmill_error *err);
+/* The key of a row, if the group has it. */
+bool rm_key_group_find(const rm_key_chunk *chunk, const rm_key_group *group, uint32_t row,
+                       rowmill_bytes *key);
 
 #endif

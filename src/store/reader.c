@@ -158,8 +158,10 @@ static rowmill_status position(rm_reader *reader, rowmill_error *err)
             rm_cursor_reset(cursor, cursor->run);
         RM_TRY(rm_cursor_find_block(cursor, start, limit, err));
         RM_TRY(settle(reader, cursor, err));
-        if (cursor->block)
-            RM_TRY(rm_cursor_find_rows(cursor, &start, 1, &reader->step, &cursor->row, err));
+        if (!cursor->block)
+            continue;
+        RM_TRY(rm_cursor_find_row(cursor, start, &cursor->row, err));
+        rm_cursor_prefetch(cursor);
     }
     reader->must_position = false;
     return ROWMILL_OK;
@@ -220,7 +222,7 @@ static rowmill_status pick_layers(rm_reader *reader, rowmill_bytes cut, rowmill_
 
         if (!cursor->block)
             continue;
-        RM_TRY(rm_cursor_find_rows(cursor, &cut, 1, &reader->step, &end, err));
+        RM_TRY(rm_cursor_find_row(cursor, cut, &end, err));
         if (end <= cursor->row)
             continue;
         const bool continues = reader->continues && end == cursor->block->rows &&

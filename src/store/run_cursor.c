@@ -79,44 +79,56 @@ static rowmill_status blame(const rm_run_cursor *cursor, rowmill_status status, 
                                   err);
 }
 
-static rowmill_status read_body(rm_run_cursor *cursor, const rm_chunk *chunk, rowmill_bytes *body,
-                                rowmill_error *err)
+static rowmill_status enter_block(rm_run_cursor *cursor, rowmill_error *err)
 {
     const rm_segment *segment = &cursor->run->segments[cursor->segment];
-    const bool cached = cursor->cache && !segment->contents.size;
-    rowmill_bytes stored;
+    const rm_block *block = cursor->block;
 
-    if (cached && rm_cache_find(cursor->cache, chunk, body))
-        return ROWMILL_OK;
-    const rm_arena_mark mark = rm_arena_save(&cursor->arena);
-    RM_TRY(rm_segment_chunk(&cursor->file, segment, chunk, &cursor->arena, &stored, err));
-    RM_TRY(blame(cursor, rm_chunk_body(stored, &cursor->arena, body, err), err));
-    if (chunk->id == RM_KEYS)
-        cursor->stored_keys = stored;
-    if (cached && rm_cache_add(cursor->cache, chunk, body))
-        rm_arena_rewind(&cursor->arena, mark);
+    cursor->loaded = NULL;
+    cursor->searched.keys.count = 0;
+    rm_arena_reset(&cursor->arena);
+    cursor->open = cursor->cache && !segment->contents.size
+                       ? rm_cache_block(cursor->cache, segment, cursor->footer, block)
+                       : NULL;
+    if (!(cursor->is_cached = cursor->open != NULL))
+        RM_NEED(cursor->open = rm_arena_zero(&cursor->arena, rm_open_block_size(block)));
+    cursor->loaded = block;
     return ROWMILL_OK;
 }
 
-static rowmill_status load(rm_run_cursor *cursor, const rm_chunk *chunk, rowmill_bytes *body,
+static rowmill_status read_body(rm_run_cursor *cursor, const rm_chunk *chunk, rowmill_bytes *body,
+                                rowmill_error *err)
+{
+    const rm_arena_mark mark = rm_arena_save(&cursor->arena);
+    rowmill_bytes stored;
+
+    RM_TRY(rm_segment_chunk(&cursor->file, &cursor->run->segments[cursor->segment], chunk,
+                            &cursor->arena, &stored, err));
+    RM_TRY(blame(cursor, rm_chunk_body(stored, &cursor->arena, body, err), err));
+    if (cursor->is_cached) {
+        RM_NEED(body->data = rm_cache_copy(cursor->cache, *body));
+        rm_arena_rewind(&cursor->arena, mark);
+    } else if (chunk->id == RM_KEYS) {
+        cursor->stored_keys = stored;
+    }
+    return ROWMILL_OK;
+}
+
+static rowmill_status load(rm_run_cursor *cursor, const rm_chunk *chunk, const rm_open_chunk **out,
                            rowmill_error *err)
 {
-    const rm_block *block = cursor->block;
+    rowmill_bytes body;
 
-    if (cursor->loaded != block) {
-        cursor->loaded = NULL;
-        rm_arena_reset(&cursor->arena);
-        RM_NEW_ZERO(cursor->bodies, &cursor->arena, block->chunk_count);
-        cursor->loaded = block;
-    }
-    rowmill_bytes *kept = &cursor->bodies[chunk - block->chunks];
-    *body = *kept;
-    if (body->data)
+    if (cursor->loaded != cursor->block)
+        RM_TRY(enter_block(cursor, err));
+    rm_open_chunk *open = &cursor->open->chunks[chunk - cursor->block->chunks];
+    *out = open;
+    if (open->rows)
         return ROWMILL_OK;
-    RM_TRY(read_body(cursor, chunk, body, err));
-    if (chunk->id == RM_KEYS)
-        RM_TRY(blame(cursor, rm_key_chunk_open(*body, block->rows, &cursor->keys, err), err));
-    *kept = *body;
+    RM_TRY(read_body(cursor, chunk, &body, err));
+    RM_TRY(blame(cursor, rm_chunk_open(body, cursor->block->rows, open, err), err));
+    if (cursor->is_cached)
+        rm_cache_share_symbols(cursor->cache, &open->strings);
     return ROWMILL_OK;
 }
 
@@ -124,30 +136,55 @@ static rowmill_status load_keys(rm_run_cursor *cursor, rowmill_error *err)
 {
     rowmill_bytes body;
 
-    return load(cursor, cursor->block->chunks, &body, err);
+    if (cursor->loaded != cursor->block)
+        RM_TRY(enter_block(cursor, err));
+    if (cursor->open->keys.rows)
+        return ROWMILL_OK;
+    rm_key_chunk keys;
+    RM_TRY(read_body(cursor, cursor->block->chunks, &body, err));
+    RM_TRY(blame(cursor, rm_key_chunk_open(body, cursor->block->rows, &keys, err), err));
+    if (cursor->is_cached)
+        rm_cache_share_symbols(cursor->cache, &keys.suffixes);
+    cursor->open->keys = keys;
+    return ROWMILL_OK;
 }
 
-rowmill_status rm_cursor_find_rows(rm_run_cursor *cursor, const rowmill_bytes *keys, size_t count,
-                                   rm_arena *scratch, uint32_t *rows, rowmill_error *err)
+rowmill_status rm_cursor_find_row(rm_run_cursor *cursor, rowmill_bytes key, uint32_t *row,
+                                  rowmill_error *err)
 {
     const rm_block *block = cursor->block;
+    const bool before = rm_compare(key, block->first_key) <= 0;
 
-    for (; count && rm_compare(keys[0], block->first_key) <= 0; count--, keys++)
-        *rows++ = 0;
-    for (; count && rm_compare(keys[count - 1], block->last_key) > 0; count--)
-        rows[count - 1] = block->rows;
-    if (count == 0)
+    if (before || rm_compare(key, block->last_key) > 0) {
+        *row = before ? 0 : block->rows;
         return ROWMILL_OK;
+    }
     RM_TRY(load_keys(cursor, err));
-    return blame(cursor, rm_key_chunk_seek(&cursor->keys, keys, count, scratch, rows, err), err);
+    return blame(cursor, rm_key_chunk_seek(&cursor->open->keys, key, &cursor->searched, row, err),
+                 err);
+}
+
+void rm_cursor_prefetch(const rm_run_cursor *cursor)
+{
+    if (cursor->loaded == cursor->block && cursor->is_cached && cursor->row < cursor->block->rows)
+        rm_chunks_prefetch(cursor->open->chunks + 1, cursor->block->chunk_count - 1, cursor->row);
 }
 
 rowmill_status rm_cursor_keys(rm_run_cursor *cursor, uint32_t first, uint32_t count, bool with_text,
                               rm_arena *arena, rm_vector *out, rowmill_error *err)
 {
+    rowmill_bytes key;
+    char *text;
+
     RM_TRY(load_keys(cursor, err));
-    return blame(cursor,
-                 rm_key_chunk_decode(&cursor->keys, first, count, with_text, arena, out, err), err);
+    const rm_key_chunk *keys = &cursor->open->keys;
+    if (count > 1 || !with_text || !rm_key_group_find(keys, &cursor->searched, first, &key))
+        return blame(cursor, rm_key_chunk_decode(keys, first, count, with_text, arena, out, err),
+                     err);
+    RM_TRY(rm_vector_new_text(RM_TYPE_BYTES, 1, key.size, arena, out, &text, err));
+    rm_copy_padded(text, key.data, key.size);
+    out->ends[0] = (uint32_t)key.size;
+    return ROWMILL_OK;
 }
 
 rowmill_status rm_cursor_stored_keys(rm_run_cursor *cursor, rowmill_bytes *stored,
@@ -163,7 +200,7 @@ rowmill_status rm_cursor_column(rm_run_cursor *cursor, uint32_t id, rm_type type
 {
     const rm_chunk *chunk = rm_block_chunk(cursor->block, id);
     const int64_t commit = rm_stamp(cursor->run->commit, 0, RM_ADD);
-    rowmill_bytes body;
+    const rm_open_chunk *open;
 
     if (!chunk && (id == RM_TIMES || id == RM_STAMPS))
         return rm_vector_repeat(&(rm_value){.type = RM_TYPE_LONG,
@@ -173,10 +210,8 @@ rowmill_status rm_cursor_column(rm_run_cursor *cursor, uint32_t id, rm_type type
         return rm_vector_blank(type, count, RM_ABSENT, arena, out, err);
     if (type == RM_TYPE_NULL && chunk->states == 1U << RM_PRESENT)
         return rm_vector_blank(type, count, RM_PRESENT, arena, out, err);
-    RM_TRY(load(cursor, chunk, &body, err));
-    RM_TRY(blame(cursor,
-                 rm_chunk_decode(body, cursor->block->rows, first, count, type == RM_TYPE_NULL,
-                                 arena, out, err),
+    RM_TRY(load(cursor, chunk, &open, err));
+    RM_TRY(blame(cursor, rm_chunk_decode(open, first, count, type == RM_TYPE_NULL, arena, out, err),
                  err));
     if (out->type != type)
         RM_TRY(rm_vector_cast(out, type, arena, out, err));
@@ -195,6 +230,7 @@ void rm_cursor_free(rm_run_cursor *cursor)
 {
     rm_file_close(&cursor->file.file);
     rm_arena_free(&cursor->arena);
+    rm_arena_free(&cursor->searched.arena);
 }
 
 rowmill_status rm_cursor_enter_segment(rm_run_cursor *cursor, uint32_t segment, rowmill_error *err)
@@ -205,9 +241,8 @@ rowmill_status rm_cursor_enter_segment(rm_run_cursor *cursor, uint32_t segment, 
 rowmill_status rm_cursor_stored_column(rm_run_cursor *cursor, const rm_chunk *chunk,
                                        rm_arena *arena, rm_vector *out, rowmill_error *err)
 {
-    const uint32_t rows = cursor->block->rows;
-    rowmill_bytes body;
+    const rm_open_chunk *open;
 
-    RM_TRY(load(cursor, chunk, &body, err));
-    return blame(cursor, rm_chunk_decode(body, rows, 0, rows, false, arena, out, err), err);
+    RM_TRY(load(cursor, chunk, &open, err));
+    return blame(cursor, rm_chunk_decode(open, 0, open->rows, false, arena, out, err), err);
 }

@@ -18,9 +18,10 @@ typedef struct rm_run_cursor {
 
     const rm_block *loaded; /* what the fields below belong to */
     rm_arena arena;
-    rowmill_bytes *bodies; /* by the chunk's place in the block */
+    rm_open_block *open;
+    bool is_cached; /* `open` is the cache's */
     rowmill_bytes stored_keys;
-    rm_key_chunk keys;
+    rm_key_group searched;
 } rm_run_cursor;
 
 /* Moves to the start of the first block that holds `key` or anything after it. It may stop short,
@@ -31,9 +32,11 @@ rowmill_status rm_cursor_next_block(rm_run_cursor *cursor, rowmill_bytes limit, 
 rowmill_status rm_cursor_enter_segment(rm_run_cursor *cursor, uint32_t segment, rowmill_error *err);
 /* The first key after the current block; false if there is none. */
 bool rm_cursor_following_key(const rm_run_cursor *cursor, rowmill_bytes *key);
-/* For each of `count` rising, padded keys, the first row of the block whose key is not less. */
-rowmill_status rm_cursor_find_rows(rm_run_cursor *cursor, const rowmill_bytes *keys, size_t count,
-                                   rm_arena *scratch, uint32_t *rows, rowmill_error *err);
+/* The first row of the block whose key is not less than a padded key. */
+rowmill_status rm_cursor_find_row(rm_run_cursor *cursor, rowmill_bytes key, uint32_t *row,
+                                  rowmill_error *err);
+/* Starts to bring the next row in from memory, as far as the cache holds its chunks. */
+void rm_cursor_prefetch(const rm_run_cursor *cursor);
 
 /* These decode `count` rows of the block from `first` on. What they return is valid until the
  * cursor reads another block. */

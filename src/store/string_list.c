@@ -134,7 +134,7 @@ rowmill_status rm_put_strings(rm_buffer *out, const rm_vector *texts, rm_strings
 
 void rm_get_strings(rm_parser *in, uint32_t count, rm_strings *out)
 {
-    out->count = count;
+    *out = (rm_strings){.count = count};
     out->text_size = rm_get_bounded(in, INT32_MAX);
     out->longest = (uint32_t)rm_get_bounded(in, out->text_size);
     out->coded = rm_get_byte(in);
@@ -177,4 +177,16 @@ rowmill_status rm_strings_decode(const rm_strings *strings, uint32_t first, uint
     }
     *out = rm_vector_slice(out, lead, count);
     return ROWMILL_OK;
+}
+
+void rm_strings_prefetch(const rm_strings *strings, uint32_t index)
+{
+    enum { LINE = 64, LINES = 3 };
+
+    if (index >= strings->count)
+        return;
+    rm_packed_prefetch(strings->lengths, index);
+    const size_t offset = rm_packed_at(strings->offsets, index / RM_STREAM_GROUP);
+    for (size_t line = 0; line < LINES; line++)
+        __builtin_prefetch(strings->bytes.data + RM_MIN(offset + line * LINE, strings->bytes.size));
 }

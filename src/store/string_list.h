@@ -32,6 +32,9 @@ void rm_get_strings(rm_parser *in, uint32_t count, rm_strings *out);
 rowmill_status rm_strings_decode(const rm_strings *strings, uint32_t first, uint32_t count,
                                  rm_arena *arena, rm_vector *out, rowmill_error *err);
 
+/* Starts to bring in from memory what decoding one string reads. */
+void rm_strings_prefetch(const rm_strings *strings, uint32_t index);
+
 #define rm_malformed(err) rm_fail((err), ROWMILL_CORRUPT, "its contents are malformed")
 
 #endif

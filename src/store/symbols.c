@@ -391,11 +391,10 @@ void rm_put_symbols(rm_buffer *out, const rm_symbol_table *table)
 
 rm_symbols rm_get_symbols(rm_parser *in)
 {
-    rm_symbols symbols = {.count = rm_get_byte(in)};
+    const unsigned count = rm_get_byte(in);
+    const rowmill_bytes stored = rm_get_bytes(in, 9 * (size_t)count);
 
-    symbols.words = rm_get_bytes(in, (size_t)symbols.count * 8).data;
-    symbols.steps = (const uint8_t *)rm_get_bytes(in, symbols.count).data;
-    return symbols;
+    return rm_symbols_at(stored.data, in->failed ? 0 : count);
 }
 
 bool rm_symbols_decode(const rm_symbols *symbols, rowmill_bytes codes, size_t count, char *out,

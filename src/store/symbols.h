@@ -20,6 +20,16 @@ typedef struct rm_symbols {
     const uint8_t *steps; /* a symbol's length without the end mark, plus 16 if it has one */
 } rm_symbols;
 
+static inline rm_symbols rm_symbols_at(const char *stored, unsigned count)
+{
+    return (rm_symbols){count, stored, (const uint8_t *)stored + 8 * (size_t)count};
+}
+
+static inline rowmill_bytes rm_symbols_bytes(const rm_symbols *symbols)
+{
+    return rm_bytes(symbols->words, 9 * (size_t)symbols->count);
+}
+
 /* What an encoder keeps of a column between blocks. */
 typedef struct rm_symbol_table {
     unsigned count;

@@ -17,7 +17,9 @@ static void read_rows(const rm_vector *vector, uint32_t count)
 
 static rowmill_status decode(rowmill_bytes input, rm_arena *arena, rowmill_error *err)
 {
+    static rm_key_group group;
     rowmill_bytes body;
+    rm_open_chunk chunk;
     rm_key_chunk keys;
     rm_vector vector;
     uint32_t found;
@@ -29,12 +31,16 @@ static rowmill_status decode(rowmill_bytes input, rm_arena *arena, rowmill_error
     const rowmill_bytes wanted = rm_get_bytes(&in, 2);
 
     RM_TRY(rm_chunk_body(rm_get_bytes(&in, rm_parser_left(&in)), arena, &body, err));
-    if (rm_chunk_decode(body, rows, first, count, false, arena, &vector, err) == ROWMILL_OK)
-        read_rows(&vector, count);
+    if (rm_chunk_open(body, rows, &chunk, err) == ROWMILL_OK) {
+        rm_chunks_prefetch(&chunk, 1, first);
+        if (rm_chunk_decode(&chunk, first, count, false, arena, &vector, err) == ROWMILL_OK)
+            read_rows(&vector, count);
+    }
     RM_TRY(rm_key_chunk_open(body, rows, &keys, err));
     RM_TRY(rm_key_chunk_decode(&keys, first, count, true, arena, &vector, err));
     read_rows(&vector, count);
-    RM_TRY(rm_key_chunk_seek(&keys, &wanted, 1, arena, &found, err));
+    group.keys.count = 0;
+    RM_TRY(rm_key_chunk_seek(&keys, wanted, &group, &found, err));
     REQUIRE(found <= rows);
     return ROWMILL_OK;
 }

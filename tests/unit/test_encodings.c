@@ -130,16 +130,17 @@ static void chunks_of_every_type(void **state)
         ASSERT_OK(rm_chunk_encode(&self->encoder, &self->memory, &vector,
                                   (rm_compression)(round % 3), &self->stored, &err));
         ASSERT_OK(rm_chunk_body(rm_buffer_bytes(&self->stored), &self->arena, &body, &err));
+        rm_open_chunk chunk;
+        ASSERT_OK(rm_chunk_open(body, vector.count, &chunk, &err));
         for (int try = 0; try < 4; try++) {
             const stretch rows = some_rows(self, vector.count, try);
-            ASSERT_OK(rm_chunk_decode(body, vector.count, rows.first, rows.count, false,
-                                      &self->arena, &decoded, &err));
+            ASSERT_OK(rm_chunk_decode(&chunk, rows.first, rows.count, false, &self->arena, &decoded,
+                                      &err));
             assert_int_equal(decoded.count, rows.count);
             assert_same_rows(&decoded, &vector, rows.first);
         }
         body.size--;
-        assert_int_equal(rm_chunk_decode(body, vector.count, 0, vector.count, false, &self->arena,
-                                         &decoded, &(rowmill_error){0}),
+        assert_int_equal(rm_chunk_open(body, vector.count, &chunk, &(rowmill_error){0}),
                          ROWMILL_CORRUPT);
     }
 }
@@ -159,7 +160,9 @@ static void a_dictionary_that_no_row_uses(void **state)
     ASSERT_OK(rm_chunk_encode(&self->encoder, &self->memory, &vector, RM_COMPRESS_NONE,
                               &self->stored, &err));
     ASSERT_OK(rm_chunk_body(rm_buffer_bytes(&self->stored), &self->arena, &body, &err));
-    ASSERT_OK(rm_chunk_decode(body, ROWS, 0, ROWS, false, &self->arena, &decoded, &err));
+    rm_open_chunk chunk;
+    ASSERT_OK(rm_chunk_open(body, ROWS, &chunk, &err));
+    ASSERT_OK(rm_chunk_decode(&chunk, 0, ROWS, false, &self->arena, &decoded, &err));
     assert_same_rows(&decoded, &vector, 0);
 }
 
@@ -188,7 +191,10 @@ static void check_seeks(fixture *self, const rm_key_chunk *chunk, const rm_vecto
         probes[count].size = RM_MIN(probes[count].size, longest);
         count++;
     }
-    ASSERT_OK(rm_key_chunk_seek(chunk, probes, count, &self->arena, found, &err));
+    rm_key_group group = {0};
+    for (uint32_t i = 0; i < count; i++)
+        ASSERT_OK(rm_key_chunk_seek(chunk, probes[i], &group, &found[i], &err));
+    rm_arena_free(&group.arena);
     for (uint32_t i = 0; i < count; i++) {
         while (expected < keys->count && rm_compare(rm_vector_text(keys, expected), probes[i]) < 0)
             expected++;
