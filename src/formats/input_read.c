@@ -123,6 +123,27 @@ static rowmill_status list_kept(piece *self, rowmill_error *err)
     return ROWMILL_OK;
 }
 
+/* Spreadsheets count days from 1900. One such number may as well be a small time in milliseconds,
+ * so this goes by all the times at the start of a file. */
+static rowmill_status refuse_day_numbers(const rm_input *input, size_t split,
+                                         const rm_vector *times, rowmill_error *err)
+{
+    enum { DAY_IN_1982 = 30000, DAY_IN_2064 = 60000 };
+    const rm_opened_file *file = input->splits[split].file;
+    const rm_time_style *style = &input->options->time_style;
+
+    if (style->unit != RM_TIME_UNSTATED || style->format ||
+        input->splits[split].offset != file->as_read.data_start)
+        return ROWMILL_OK;
+    for (uint32_t row = 0; row < times->count; row++)
+        if (times->integers[row] < DAY_IN_1982 || times->integers[row] > DAY_IN_2064)
+            return ROWMILL_OK;
+    return rm_fail(err, ROWMILL_BAD_DATA,
+                   "%s: times such as %" PRId64 " look like a spreadsheet's day numbers; save them "
+                   "as dates, or give --time-unit=ms",
+                   file->as_read.source.name, times->integers[0]);
+}
+
 static rowmill_status read_piece(rm_input *input, size_t split, size_t size, unsigned worker,
                                  piece *self, rowmill_error *err)
 {
@@ -142,6 +163,8 @@ static rowmill_status read_piece(rm_input *input, size_t split, size_t size, uns
         RM_TRY(rm_raw_as_declared(&raw, wanted, input->names[wanted->field], self->style,
                                   &input->options->time_style, arena, &self->batch.columns[c],
                                   &self->verdicts, err));
+        if (wanted->reading == RM_READ_TIME && size == SIZE_MAX)
+            RM_TRY(refuse_day_numbers(input, split, &self->batch.columns[c], err));
         if (wanted->finish)
             RM_TRY(wanted->finish(wanted->context, c, worker, &self->batch.columns[c],
                                   &self->verdicts, arena, err));
