@@ -19,7 +19,7 @@ rowmill_status rm_runtime_start(rm_runtime *runtime, rowmill_error *err)
         return rm_fail(err, ROWMILL_INVALID, "--memory must be at least %zuM",
                        RM_LEAST_MEMORY / RM_MIB);
     if (!runtime->memory)
-        runtime->memory = RM_MAX(rm_machine_memory() / 4, RM_LEAST_MEMORY);
+        runtime->memory = rm_clamp(rm_machine_memory() / 4, RM_LEAST_MEMORY, SIZE_MAX);
     if (!runtime->threads)
         runtime->threads = rm_machine_cores();
     const size_t fed = (runtime->memory - FIXED_MEMORY) / 5 * 3 / LEAST_WORKING;

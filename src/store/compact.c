@@ -10,6 +10,8 @@
 /* Runs smaller than this count as this large. */
 #define LEAST_ROWS 32
 #define CLEAN_UPS_PER_HISTORY 16
+/* Runs of this size in all are merged sooner than a disk syncs twice. */
+#define SMALL_MERGE (96 * RM_KIB)
 
 typedef struct compaction {
     rm_table *table;
@@ -228,6 +230,56 @@ static size_t first_due(const rm_snapshot *snapshot)
     return due == snapshot->run_count && due > MOST_RUNS ? MOST_RUNS / 2 : due;
 }
 
+/* The oldest run is left out, as merging it settles deletes. */
+static bool is_small_merge(const rm_snapshot *snapshot, size_t first)
+{
+    uint64_t size = 0;
+
+    for (size_t i = first; i < snapshot->run_count; i++)
+        size += snapshot->runs[i]->size;
+    return first > 0 && first < snapshot->run_count && size <= SMALL_MERGE;
+}
+
+static rowmill_status publish_after(rm_table *table, const rm_snapshot *head, size_t first,
+                                    rm_run *merged, rm_record record, rm_outcome *outcome,
+                                    rowmill_error *err)
+{
+    rm_run *added = record.runs[0];
+
+    RM_NEED(record.runs = calloc(first + 2, sizeof(rm_run *)));
+    for (record.run_count = 0; record.run_count < first; record.run_count++)
+        record.runs[record.run_count] = head->runs[record.run_count];
+    if (merged)
+        record.runs[record.run_count++] = merged;
+    record.runs[record.run_count++] = added;
+    const rowmill_status status = rm_publish(table, head, &record, true, outcome, err);
+    free(record.runs);
+    return status;
+}
+
+rowmill_status rm_publish_merging(rm_table *table, const rm_snapshot *head, const rm_record *record,
+                                  rm_outcome *outcome, rowmill_error *err)
+{
+    const size_t first = first_due(head);
+    rm_run_writer *writer;
+    rm_file claim = {0};
+    rm_run *merged;
+
+    if (record->layout || !is_small_merge(head, first) ||
+        claim_upkeep(table, RM_LOCK_EXCLUSIVE, &claim, err) != ROWMILL_OK) {
+        rm_file_close(&claim);
+        return rm_publish(table, head, record, false, outcome, err);
+    }
+    *outcome = RM_NOT_COMMITTED;
+    rowmill_status status = rm_merge_runs(table, head, first, NULL, &writer, &merged, err);
+    if (status == ROWMILL_OK)
+        status = publish_after(table, head, first, merged, *record, outcome, err);
+    rm_run_release(merged);
+    rm_run_writer_close(writer, *outcome);
+    rm_file_close(&claim);
+    return status;
+}
+
 static rowmill_status compact_if_due(rm_table *table, rowmill_error *err)
 {
     rm_snapshot *base = NULL;
@@ -250,7 +302,8 @@ void rm_upkeep(rm_table *table, bool thorough)
 
     pthread_mutex_lock(&table->mutex);
     const rm_snapshot *latest = table->latest;
-    const bool compact = latest && first_due(latest) < latest->run_count;
+    const bool compact = latest && first_due(latest) < latest->run_count &&
+                         (thorough || !is_small_merge(latest, first_due(latest)));
     if (latest) {
         const int64_t period = latest->layout->history_ms / CLEAN_UPS_PER_HISTORY + 1;
         thorough |= latest->position.time / period != latest->earlier_time / period;

@@ -387,7 +387,7 @@ static rowmill_status commit(planner *self, rm_record *record, rowmill_error *er
             record->layout = self->targets.layout;
             record->layout->version = self->head->layout->version + 1;
         }
-        status = rm_publish(self->table, self->head, record, false, &outcome, err);
+        status = rm_publish_merging(self->table, self->head, record, &outcome, err);
         record->runs = NULL;
     }
     rm_run_release(run);

@@ -16,8 +16,14 @@ rowmill_status rm_compact(rm_table *table, rowmill_error *err);
  * writers knew. It does nothing while another process is at it. */
 rowmill_status rm_clean_up(rm_table *table, rowmill_error *err);
 
+/* As rm_publish, for a record that adds one run. Small runs that are due are merged in the same
+ * record, which spares the syncs of another. */
+rowmill_status rm_publish_merging(rm_table *table, const rm_snapshot *head, const rm_record *record,
+                                  rm_outcome *outcome, rowmill_error *err);
+
 /* Does whatever of both is due after a commit. The commit stands, so a failure is only noted.
- * `thorough` is for jobs, beside which a listing of the table's folder costs nothing. */
+ * `thorough` is for jobs, beside which a listing of the table's folder costs nothing. Without it,
+ * small runs are left to rm_publish_merging. */
 void rm_upkeep(rm_table *table, bool thorough);
 
 #endif
