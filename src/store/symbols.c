@@ -14,13 +14,9 @@
 
 /* Symbols of three bytes or more are found by a hash of their first three, one to a slot; shorter
  * ones by the next two bytes. A match is a code, with the bytes that it consumes above it. */
-typedef struct slot {
-    uint64_t word, mask;
-} slot;
-
 typedef struct matcher {
-    slot slots[1 << SLOT_BITS];
-    uint16_t long_matches[1 << SLOT_BITS];
+    uint64_t words[1 << SLOT_BITS], masks[1 << SLOT_BITS];
+    uint32_t long_matches[1 << SLOT_BITS];
     uint16_t short_matches[1 << 16];
 } matcher;
 
@@ -31,8 +27,10 @@ RM_INLINE size_t slot_of(uint64_t word)
 
 static void matcher_fill(matcher *self, const rm_symbol_table *table)
 {
-    for (size_t i = 0; i < RM_COUNT(self->slots); i++)
-        self->slots[i] = (slot){.word = 1, .mask = 0};
+    for (size_t i = 0; i < RM_COUNT(self->words); i++) {
+        self->words[i] = 1;
+        self->masks[i] = self->long_matches[i] = 0;
+    }
     for (size_t byte = 0; byte < 256; byte++)
         self->short_matches[byte] = 1 << 8 | RM_ESCAPE_CODE;
     for (unsigned code = 0; code < table->count; code++)
@@ -46,8 +44,9 @@ static void matcher_fill(matcher *self, const rm_symbol_table *table)
         if (length == 2) {
             self->short_matches[word] = (uint16_t)(2 << 8 | code);
         } else if (length > 2) {
-            self->slots[slot_of(word)] = (slot){word, rm_low_bits(8 * length)};
-            self->long_matches[slot_of(word)] = (uint16_t)(length << 8 | code);
+            self->words[slot_of(word)] = word;
+            self->masks[slot_of(word)] = rm_low_bits(8 * length);
+            self->long_matches[slot_of(word)] = length << 8 | code;
         }
     }
 }
@@ -56,10 +55,18 @@ RM_INLINE unsigned match(const matcher *self, uint64_t word)
 {
     const size_t at = slot_of(word);
     const unsigned longer = self->long_matches[at], shorter = self->short_matches[word & 0xffff];
-    /* Arithmetic, since a branch here could not be predicted. */
-    const unsigned hit = -(unsigned)((word & self->slots[at].mask) == self->slots[at].word);
+    unsigned found = shorter;
 
-    return shorter ^ ((shorter ^ longer) & hit);
+    /* A branch here could not be predicted, and compilers for x86 insist on one. */
+#ifdef RM_X86
+    __asm__("cmpq %1, %2; cmovel %3, %0"
+            : "+r"(found)
+            : "m"(self->words[at]), "r"(word & self->masks[at]), "rm"(longer)
+            : "cc");
+#else
+    found = (word & self->masks[at]) == self->words[at] ? longer : shorter;
+#endif
+    return found;
 }
 
 typedef struct candidate {
@@ -243,14 +250,15 @@ typedef struct lane {
     char *out;
 } lane;
 
-RM_INLINE void encode_one(const matcher *self, const char **in, char **out)
+/* Writes a code at `(*out)[step]`. Only an escape moves *out, which spares a register. */
+RM_INLINE void encode_one(const matcher *self, const char **in, char **out, size_t step)
 {
     const uint64_t word = rm_load64(*in);
     const unsigned found = match(self, word);
 
-    *(*out)++ = (char)found;
-    if (RM_UNLIKELY((found & 0xff) == RM_ESCAPE_CODE))
-        *(*out)++ = (char)word;
+    (*out)[step] = (char)found;
+    if (RM_UNLIKELY((uint8_t)found == RM_ESCAPE_CODE))
+        (++*out)[step] = **in;
     *in += found >> 8;
 }
 
@@ -271,13 +279,15 @@ static void encode_lanes(const matcher *self, lane lanes[LANES])
             steps = RM_MIN(steps, (size_t)(lanes[l].end - in[l]) / 8);
         if (steps == 0)
             break;
-        while (steps--)
+        for (size_t step = 0; step < steps; step++)
             for (int l = 0; l < LANES; l++)
-                encode_one(self, &in[l], &out[l]);
+                encode_one(self, &in[l], &out[l], step);
+        for (int l = 0; l < LANES; l++)
+            out[l] += steps;
     }
     for (int l = 0; l < LANES; l++) {
-        while (in[l] < lanes[l].end)
-            encode_one(self, &in[l], &out[l]);
+        for (; in[l] < lanes[l].end; out[l]++)
+            encode_one(self, &in[l], &out[l], 0);
         lanes[l].out = out[l];
     }
 }
