@@ -63,6 +63,26 @@ static rowmill_status settle_folders(const rm_table *table, rowmill_error *err)
     return ROWMILL_OK;
 }
 
+/* A link that reports a failure may have been made all the same, as when a file server's reply is
+ * lost. To write the record again would then apply it twice. */
+static rowmill_status link_draft(rm_env *env, const char *draft, const char *target,
+                                 rm_outcome *outcome, rowmill_error *err)
+{
+    const rowmill_status status = rm_fs_link(env, draft, target, err);
+    rm_file_info ours = {0}, theirs = {0};
+    int code = 0;
+
+    if (status != ROWMILL_OK && (code = env->stat(env, target, &theirs)) == 0)
+        code = env->stat(env, draft, &ours);
+    if (code == ENOENT || (code == 0 && ours.identity != theirs.identity))
+        return status;
+    *outcome = RM_MAYBE_COMMITTED;
+    if (code == 0)
+        return ROWMILL_OK;
+    rm_error_append(err, "; the commit may have been made, so look at the table's log");
+    return err->status = ROWMILL_IO;
+}
+
 /* Writes the record under a private name, and then gives it its number. */
 static rowmill_status link_record(rm_table *table, const rm_snapshot *head, uint64_t sequence,
                                   rowmill_bytes bytes, rm_outcome *outcome, rowmill_error *err)
@@ -71,7 +91,6 @@ static rowmill_status link_record(rm_table *table, const rm_snapshot *head, uint
     const rm_path draft = rm_path_of("%s/%016" PRIx64 ".draft", table->folder.text, rm_random_id());
     const rm_path target = rm_record_path(table->folder.text, sequence);
     rowmill_error ignored;
-    rm_file_info info;
     rm_file file;
 
     rowmill_status status = head ? rm_file_open(env, draft.text, RM_OPEN_CREATE, &file, err)
@@ -84,13 +103,8 @@ static rowmill_status link_record(rm_table *table, const rm_snapshot *head, uint
     /* The draft is in the folder by now, so a drop that comes after this check takes it along. */
     if (status == ROWMILL_OK)
         status = head ? rm_snapshot_check_alive(table, head, err) : settle_folders(table, err);
-    if (status == ROWMILL_OK) {
-        status = rm_fs_link(env, draft.text, target.text, err);
-        if (status != ROWMILL_EXISTS &&
-            (status == ROWMILL_OK ||
-             rm_fs_stat(env, target.text, &info, &ignored) != ROWMILL_NOT_FOUND))
-            *outcome = RM_MAYBE_COMMITTED;
-    }
+    if (status == ROWMILL_OK)
+        status = link_draft(env, draft.text, target.text, outcome, err);
     const double linked = rm_monotonic_seconds();
     rm_fs_remove(env, draft.text, &ignored);
     /* The folder or the draft was taken away: look at the table again. */

@@ -364,9 +364,9 @@ static void describe(const rm_mutation_batch *batch, rm_record *record)
     rm_record_describe(record, verb ? verb : "write");
 }
 
-static rowmill_status commit(planner *self, rm_record *record, rowmill_error *err)
+static rowmill_status commit(planner *self, rm_record *record, rm_outcome *outcome,
+                             rowmill_error *err)
 {
-    rm_outcome outcome = RM_NOT_COMMITTED;
     rm_run_writer *writer;
     rm_run *run = NULL;
     rowmill_status status =
@@ -387,11 +387,11 @@ static rowmill_status commit(planner *self, rm_record *record, rowmill_error *er
             record->layout = self->targets.layout;
             record->layout->version = self->head->layout->version + 1;
         }
-        status = rm_publish_merging(self->table, self->head, record, &outcome, err);
+        status = rm_publish_merging(self->table, self->head, record, outcome, err);
         record->runs = NULL;
     }
     rm_run_release(run);
-    rm_run_writer_close(writer, outcome);
+    rm_run_writer_close(writer, *outcome);
     return status;
 }
 
@@ -406,9 +406,11 @@ static rowmill_status attempt(rm_table *table, rm_mutation_batch *batch, rm_chun
     planner self = {
         .table = table, .head = head, .batch = batch, .cache = cache, .now = record.position.time};
     rowmill_status status = plan(&self, &batch->applied, err);
+    rm_outcome outcome = RM_NOT_COMMITTED;
 
-    if (status == ROWMILL_OK && self.list.count &&
-        (status = commit(&self, &record, err)) == ROWMILL_OK)
+    if (status == ROWMILL_OK && self.list.count)
+        status = commit(&self, &record, &outcome, err);
+    if (outcome != RM_NOT_COMMITTED)
         batch->commit = record.position.commit;
     for (size_t i = 0; status == ROWMILL_OK && batch->applied && i < batch->count; i++)
         if (batch->items[i].kind == ROWMILL_INCREMENT && batch->items[i].total)
@@ -434,7 +436,7 @@ rowmill_status rm_mutate(rm_table *table, rm_mutation_batch *batch, rowmill_erro
     rm_file_close(&turn);
     rm_cache_free(&cache);
     batch->applied &= status == ROWMILL_OK;
-    if (batch->commit)
+    if (status == ROWMILL_OK && batch->commit)
         rm_upkeep(table, false);
     return status;
 }

@@ -28,7 +28,8 @@ typedef struct rm_mutation_batch {
     size_t count;
     /* Set by rm_mutate. */
     bool applied;
-    uint64_t commit; /* 0 if there was nothing to write */
+    /* 0 if nothing was written. After a failure it is set if the commit is or may be visible. */
+    uint64_t commit;
 } rm_mutation_batch;
 
 /* Finds the columns and encodes the values as a commit would, to report faults early. */

@@ -43,8 +43,10 @@ static int enter(memory_fs *fs)
     fs->calls += !is_intruder;
     if (is_intruder || !fs->fault_at || fs->calls < fs->fault_at)
         return 0;
-    if (fs->calls == fs->fault_at)
+    if (fs->calls == fs->fault_at) {
         fs->epoch = fs->serial + fs->syncs;
+        fs->is_probing = fs->last_miss + 1 == fs->calls && fs->misses > 2;
+    }
     if (fs->calls == fs->fault_at && fs->fault == FAULT_INTRUDE) {
         fs->intruder_waits = false;
         fs->intruding = pthread_create(&fs->thread, NULL, intrude, fs) == 0;
@@ -224,14 +226,19 @@ static void memory_close(rm_env *env, rm_handle handle)
 
 static int memory_stat(rm_env *env, const char *path, rm_file_info *info)
 {
+    memory_fs *fs = (memory_fs *)env;
     memory_place place;
-    int code = enter_at((memory_fs *)env, path, true, &place);
+    int code = enter_at(fs, path, true, &place);
 
+    if (code == ENOENT) {
+        fs->misses = fs->last_miss + 1 == fs->calls ? fs->misses + 1 : 1;
+        fs->last_miss = fs->calls;
+    }
     if (code == 0)
         describe_node(place.node, info);
     else if (code == EROFS)
         code = rm_local_env()->stat(NULL, path, info);
-    return leave((memory_fs *)env, code);
+    return leave(fs, code);
 }
 
 static int memory_list(rm_env *env, const char *folder, rm_entry_fn fn, void *context)

@@ -30,6 +30,7 @@ typedef struct memory_fs {
     _Atomic int64_t now;
     size_t calls, syncs;
     uint64_t epoch;  /* at the chosen call; it rises with each change and each sync */
+    bool is_probing; /* the chosen call follows several that looked for missing files */
     size_t fault_at; /* counts from 1; 0 for no fault */
     memory_fault fault;
     void *(*intruder)(void *context);
@@ -42,6 +43,7 @@ typedef struct memory_fs {
     memory_node *root, *nodes;
     uint64_t serial;
     size_t handles;
+    size_t last_miss, misses; /* the latest call that looked for a missing file, and its streak */
 } memory_fs;
 
 memory_fs *memory_fs_new(void);

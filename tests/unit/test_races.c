@@ -55,7 +55,8 @@ static bool same_ending(const ending *a, const ending *b)
            rm_equal(rm_buffer_bytes(&a->dump), rm_buffer_bytes(&b->dump));
 }
 
-static bool collide(const memory_fs *start, const race *self, size_t call, const ending *allowed)
+/* Returns the call to try next, or 0 if the first change makes fewer. */
+static size_t collide(const memory_fs *start, const race *self, size_t call, const ending *allowed)
 {
     memory_fs *fs = memory_fs_copy(start);
     runner first = {fs, self->first, {0}}, second = {fs, self->second, {0}};
@@ -66,6 +67,8 @@ static bool collide(const memory_fs *start, const race *self, size_t call, const
     memory_fs_arm(fs, call, FAULT_INTRUDE);
     run(&first);
     const bool reached = memory_fs_disarm(fs);
+    /* The looks for records past the end of the log are many, and all alike. */
+    const size_t next = call + (fs->is_probing && unit_effort() == 1 ? 8 : 1);
     unit_context("call %zu: \"%s\" and \"%s\"", call, first.err.message, second.err.message);
     end.first = first.err.status;
     end.second = second.err.status;
@@ -84,7 +87,7 @@ static bool collide(const memory_fs *start, const race *self, size_t call, const
     }
     rm_buffer_free(&end.dump);
     memory_fs_free(fs);
-    return reached;
+    return reached ? next : 0;
 }
 
 static void test_every_call(void **state)
@@ -97,8 +100,8 @@ static void test_every_call(void **state)
     if (self->ground == ON_OLD_HISTORY)
         start->now += 2 * RM_DEFAULT_HISTORY_MS;
     ending allowed[] = {in_turn(start, self, false), in_turn(start, self, true)};
-    for (size_t call = 1; collide(start, self, call, allowed);)
-        call++;
+    for (size_t call = 1; call;)
+        call = collide(start, self, call, allowed);
     rm_buffer_free(&allowed[0].dump);
     rm_buffer_free(&allowed[1].dump);
     memory_fs_free(start);
