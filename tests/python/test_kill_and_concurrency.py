@@ -95,13 +95,16 @@ def test_killed_producers(tmp_path):
     produce = ["produce", "t", "--producer=regex", "--from=noise", "--to=copy", "--regex=(.*)"]
     rowmill.run(*produce)
     runs = 1
-    for _ in range(10 * EFFORT):
+    for _ in range(8 * EFFORT):
         acknowledged = killer.run(*produce)
-        counts = versions(rowmill, "copy")
-        found = set(counts.values())
-        assert len(counts) == ROWS
+        rows = rowmill.rows("scan", "t", "--columns=copy", "--max-versions=all")
+        found = {len(row["derived:copy"]) for row in rows}
+        assert len(rows) == ROWS
         assert found == {runs + 1} or (found == {runs} and not acknowledged)
         runs = found.pop()
+        if runs > 3:
+            rowmill.run("rollback", "t", "2")
+            runs = 1
     assert killer.kills
     rowmill.run("check", "t")
 

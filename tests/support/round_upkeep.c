@@ -129,6 +129,8 @@ void round_cut_blocks(test_round *self)
                                  layout->column_count, 1, 1, &writer, ERR));
     copy_in_pieces(self, reader, writer);
     assert_ok(rm_run_writer_finish(writer, &run, ERR));
+    if (run)
+        run->backdated = head->runs[last]->backdated;
     all->runs[last] = run;
     rm_record record = {.position = head->position,
                         .operation = "compact",

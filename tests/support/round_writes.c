@@ -1,8 +1,6 @@
 /* The steps of a round that write cells. */
 #include "support/rounds.h"
 
-#include "jobs/jobs.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -97,6 +95,10 @@ static rowmill_write_kind pick_kind(test_round *self, int column)
         ROWMILL_CHECK,  ROWMILL_DELETE_LATEST, ROWMILL_DELETE_LATEST};
     const rowmill_write_kind kind = kinds[round_pick(self, RM_COUNT(kinds))];
 
+    /* These look at the versions that a cell has, which a running producer's output is not yet. */
+    if (self->deleted_upto && column == COLUMN_OUTPUT &&
+        (kind == ROWMILL_PUT_AT || kind == ROWMILL_DELETE_AT || kind == ROWMILL_DELETE_LATEST))
+        return ROWMILL_DELETE;
     return kind == ROWMILL_PUT_AT && model_columns[column].is_counter ? ROWMILL_INCREMENT : kind;
 }
 
@@ -169,6 +171,17 @@ static void apply_write(model *mirror, rowmill_write_kind kind, planned_write *p
                      kind == ROWMILL_DELETE ? INT64_MAX : time);
 }
 
+static void note_deleted_output(test_round *self, rowmill_write_kind kind,
+                                const planned_write *plan)
+{
+    const int64_t time = kind == ROWMILL_DELETE ? INT64_MAX : plan->version.time;
+
+    if (self->deleted_upto && (kind == ROWMILL_DELETE || kind == ROWMILL_DELETE_UPTO) &&
+        (plan->reach == WHOLE_ROW || plan->cell.column == COLUMN_OUTPUT ||
+         (plan->reach == WHOLE_FAMILY && plan->cell.column == COLUMN_NOTE)))
+        self->deleted_upto[plan->cell.entity] = RM_MAX(self->deleted_upto[plan->cell.entity], time);
+}
+
 void round_write(test_round *self)
 {
     const size_t count = round_pick(self, 2) ? 1 : 1 + round_pick(self, MOST_WRITES);
@@ -192,8 +205,10 @@ void round_write(test_round *self)
     for (size_t w = 0; hold && w < count; w++)
         if (writes[w].kind == ROWMILL_DELETE_LATEST)
             model_remove_latest(mirror, plans[w].cell);
-    for (size_t w = 0; hold && w < count; w++)
+    for (size_t w = 0; hold && w < count; w++) {
         apply_write(mirror, writes[w].kind, &plans[w]);
+        note_deleted_output(self, writes[w].kind, &plans[w]);
+    }
     round_commit(self);
 }
 
@@ -276,39 +291,4 @@ void round_import(test_round *self)
     assert_ok(rowmill_store_import(self->store, "t", &options, &stored, ERR));
     assert_int_equal(stored, records);
     round_commit(self);
-}
-
-/* The run has a millisecond to itself. */
-void round_produce(test_round *self)
-{
-    model *mirror = &self->model;
-    const int64_t now = self->fs->now += 1;
-    const int most_digit = round_pick(self, 2) ? 9 : 4;
-
-    model_begin(mirror, &mirror->present, now);
-    const int qualifier = mirror->next.exists[COLUMN_TAGS] && round_pick(self, 3) == 0 ? 1 : 0,
-              input = qualifier ? COLUMN_TAGS : COLUMN_TEXT;
-    const rm_regex_job job = {round_column_name(self, &mirror->next, input, qualifier),
-                              "more:output", most_digit == 9 ? "(v\\d+)-*" : "(v\\d*[0-4])-*"};
-    uint64_t commit;
-
-    rm_put_format(&self->diary, "produce from %s by %s", job.from, job.regex);
-    assert_ok(rm_produce_regex(&self->table->table, &job, &commit, ERR));
-    for (size_t e = 0; e < mirror->entities; e++) {
-        const model_version *source =
-                                model_newest(&mirror->next, (model_cell){e, input, qualifier}, now),
-                            *old =
-                                model_newest(&mirror->next, (model_cell){e, COLUMN_OUTPUT, 0}, now);
-        const bool matches =
-            source && source->value != MODEL_NULL && source->value % 10 <= most_digit;
-
-        if (matches || (old && old->produced && old->value != MODEL_NULL))
-            model_add(mirror, e,
-                      (model_version){.column = COLUMN_OUTPUT,
-                                      .time = now,
-                                      .value = matches ? source->value : MODEL_NULL,
-                                      .produced = true});
-    }
-    round_commit(self);
-    self->fs->now += 999;
 }

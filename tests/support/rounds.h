@@ -27,7 +27,8 @@ typedef struct test_round {
     round_entity *entities; /* in stored order */
     const char *const *key_fields;
     bool hides_keys;
-    int64_t values; /* given out so far */
+    int64_t values;        /* given out so far */
+    int64_t *deleted_upto; /* while a producer runs: for each row, the time that hides its output */
 
     memory_fs *fs;
     rowmill_store *store;
