@@ -7,6 +7,7 @@
 
 /* How the cells of one schema number are read. It is made when the first of them is met. */
 typedef struct plan {
+    uint32_t number;
     const rm_schema *writer;
     const rm_resolver *resolver; /* NULL if they are read as they are */
     bool recast;                 /* they are primitives that must first become `writer` again */
@@ -22,7 +23,8 @@ struct rm_cell_decoder {
     uint32_t reader_number;
     rm_structure structure;
     rm_type type;
-    plan *plans; /* by schema number */
+    plan *plans; /* by rising number */
+    size_t plan_count;
     rm_buffer tagged, recast, resolved, json;
     rm_builder cells;
 };
@@ -32,7 +34,6 @@ static rowmill_status set_reader(rm_cell_decoder *decoder, const rm_schema *read
 {
     rm_arena *arena = &decoder->arena;
 
-    RM_NEW_ZERO(decoder->plans, arena, RM_TYPE_AVRO + decoder->layout->schema_count);
     decoder->reader_number = decoder->column->default_reader;
     if (reader) {
         /* A copy, because the caller's need not outlive the decoder. */
@@ -114,7 +115,7 @@ static rm_type other_type(const rm_column *column, rm_type stored)
 static rowmill_status make_plan(rm_cell_decoder *decoder, uint32_t number, plan *out,
                                 rowmill_error *err)
 {
-    plan made = {.writer = decoder->reader};
+    plan made = {.number = number, .writer = decoder->reader};
     rowmill_status status = ROWMILL_OK;
     rowmill_error ignored;
 
@@ -133,6 +134,31 @@ static rowmill_status make_plan(rm_cell_decoder *decoder, uint32_t number, plan 
     if (status == ROWMILL_OK)
         *out = made;
     return status;
+}
+
+static rowmill_status find_plan(rm_cell_decoder *decoder, uint32_t number, const plan **out,
+                                rowmill_error *err)
+{
+    size_t low = 0;
+    plan made;
+
+    for (size_t high = decoder->plan_count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        if (decoder->plans[middle].number < number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == decoder->plan_count || decoder->plans[low].number != number) {
+        RM_TRY(make_plan(decoder, number, &made, err));
+        plan *plans = decoder->plans;
+        RM_PUSH(plans, decoder->plan_count, &decoder->arena, made);
+        memmove(plans + low + 1, plans + low, (decoder->plan_count - 1 - low) * sizeof made);
+        plans[low] = made;
+        decoder->plans = plans;
+    }
+    *out = &decoder->plans[low];
+    return ROWMILL_OK;
 }
 
 static rowmill_status recast(rm_cell_decoder *decoder, rm_type stored, const rm_schema *writer,
@@ -202,9 +228,8 @@ static rowmill_status decode(rm_cell_decoder *decoder, rm_value *value, rowmill_
         (uint32_t)rm_get_bounded(&in, RM_TYPE_AVRO + decoder->layout->schema_count - 1);
     if (in.failed)
         return rm_fail(err, ROWMILL_CORRUPT, "it names a schema that the table does not have");
-    plan *way = &decoder->plans[number];
-    if (!way->writer)
-        RM_TRY(make_plan(decoder, number, way, err));
+    const plan *way;
+    RM_TRY(find_plan(decoder, number, &way, err));
     if (way->is_json && decoder->structure != RM_AS_BINARY)
         return present_json(in, value, err);
     if (way->is_json) {
