@@ -169,19 +169,20 @@ rowmill_bytes rm_vector_text_span(const rm_vector *vector)
 }
 
 /* Defines a function that replaces *array by a new one that holds the given rows of it. */
-#define DEFINE_GATHER(name, type)                                                         \
-    static bool name(type **array, const uint32_t *rows, uint32_t count, rm_arena *arena) \
-    {                                                                                     \
-        const type *from = *array;                                                        \
-        type *to = rm_arena_alloc(arena, sizeof(type) * count);                           \
-        for (uint32_t i = 0; to && i < count; i++)                                        \
-            to[i] = from[rows[i]];                                                        \
-        *array = to;                                                                      \
-        return to != NULL;                                                                \
+#define DEFINE_GATHER(bits)                                                                 \
+    static bool gather_##bits(uint##bits##_t **array, const uint32_t *rows, uint32_t count, \
+                              rm_arena *arena)                                              \
+    {                                                                                       \
+        const uint##bits##_t *from = *array;                                                \
+        uint##bits##_t *to = rm_arena_alloc(arena, sizeof(uint##bits##_t) * count);         \
+        for (uint32_t i = 0; to && i < count; i++)                                          \
+            to[i] = from[rows[i]];                                                          \
+        *array = to;                                                                        \
+        return to != NULL;                                                                  \
     }
-DEFINE_GATHER(gather_8, uint8_t)
-DEFINE_GATHER(gather_32, uint32_t)
-DEFINE_GATHER(gather_64, uint64_t)
+DEFINE_GATHER(8)
+DEFINE_GATHER(32)
+DEFINE_GATHER(64)
 
 rowmill_status rm_vector_take(const rm_vector *vector, const uint32_t *rows, uint32_t count,
                               rm_arena *arena, rm_vector *out, rowmill_error *err)

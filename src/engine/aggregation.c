@@ -41,10 +41,10 @@ static rowmill_status make_format(const rm_field *inputs, uint32_t count, const 
 {
     out->count = count + (extra != NULL);
     RM_NEW(out->parts, arena, out->count);
-    for (uint32_t p = 0; p < out->count; p++) {
-        const rm_field *field = p < count ? &inputs[p] : extra;
-        out->parts[p] = (rm_key_part){field->name, field->type, true};
-    }
+    for (uint32_t p = 0; p < count; p++)
+        out->parts[p] = (rm_key_part){inputs[p].name, inputs[p].type, true};
+    if (extra)
+        out->parts[count] = (rm_key_part){extra->name, extra->type, true};
     return ROWMILL_OK;
 }
 

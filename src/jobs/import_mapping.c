@@ -236,9 +236,9 @@ static bool same_place(const rm_cell_plan *a, const rm_cell_plan *b)
 {
     if (a->id != b->id)
         return false;
-    return a->id != RM_NO_COLUMN
-               ? rm_equal(a->qualifier, b->qualifier)
-               : strcmp(a->name, b->name) == 0 && strcmp(a->family, b->family) == 0;
+    /* Only columns that are yet to be made go by name. */
+    return a->name && b->name ? strcmp(a->name, b->name) == 0 && strcmp(a->family, b->family) == 0
+                              : rm_equal(a->qualifier, b->qualifier);
 }
 
 static rowmill_status add_cell(const mapper *self, uint32_t field, const char *column,
