@@ -4,6 +4,7 @@
 #include "base/cpu.h"
 
 #define STRETCH 256
+#define LOOKED_BACK 3
 
 size_t rm_utf8_length(const char *text, size_t size)
 {
@@ -25,32 +26,46 @@ size_t rm_utf8_length(const char *text, size_t size)
     return length;
 }
 
-/* How many whole stretches at the start are ASCII, in bytes. */
-RM_INLINE size_t skip_ascii_body(rowmill_bytes text)
+/* Whether a stretch is valid as far as it goes, judging each byte by the three before it. */
+RM_INLINE bool is_valid_stretch(const unsigned char *p)
 {
-    size_t at = 0;
+    unsigned char wrong = 0;
+
+    for (ptrdiff_t i = 0; i < STRETCH; i++) {
+        const unsigned char byte = p[i], last = p[i - 1];
+        const unsigned char continues = (byte & 0xc0) == 0x80,
+                            must = (last >= 0xc0) | (p[i - 2] >= 0xe0) | (p[i - 3] >= 0xf0);
+        wrong |= (continues ^ must) | ((byte & 0xfe) == 0xc0) | (byte > 0xf4) |
+                 ((last == 0xe0) & (byte < 0xa0)) | ((last == 0xed) & (byte > 0x9f)) |
+                 ((last == 0xf0) & (byte < 0x90)) | ((last == 0xf4) & (byte > 0x8f));
+    }
+    return !wrong;
+}
+
+/* Passes valid stretches, and stops at the start of a character. The text before `from` is valid,
+ * and has at least LOOKED_BACK bytes. */
+RM_INLINE size_t skip_stretches_body(rowmill_bytes text, size_t from)
+{
+    size_t at = from;
 
     for (; text.size - at >= STRETCH; at += STRETCH) {
-        uint64_t seen = 0;
+        uint64_t seen = (unsigned char)text.data[at - 1];
         for (size_t i = 0; i < STRETCH; i += 8)
             seen |= rm_load64(text.data + at + i);
-        if (seen & RM_EACH_BYTE(0x80))
+        if (seen & RM_EACH_BYTE(0x80) && !is_valid_stretch((const unsigned char *)text.data + at))
             break;
     }
+    /* The last character may go on beyond the stretch. */
+    while (at > from && (text.data[--at] & 0xc0) == 0x80)
+        continue;
     return at;
 }
-RM_VECTORISED(size_t, return, skip_ascii, (rowmill_bytes text), (text))
+RM_VECTORISED(size_t, return, skip_stretches, (rowmill_bytes text, size_t from), (text, from))
 
-size_t rm_utf8_valid_prefix(rowmill_bytes text)
+/* Passes the valid characters that start before `end`. */
+RM_INLINE size_t skip_characters(rowmill_bytes text, size_t at, size_t end)
 {
-    size_t at = 0;
-
-    for (size_t next_try = 0; at < text.size;) {
-        if (at >= next_try && text.size - at >= STRETCH) {
-            at += skip_ascii(rm_bytes_from(text, at));
-            next_try = at + STRETCH;
-            continue;
-        }
+    while (at < end) {
         if (text.size - at >= 8) {
             const uint64_t high = rm_load64(text.data + at) & RM_EACH_BYTE(0x80);
             if (high == 0) {
@@ -65,6 +80,15 @@ size_t rm_utf8_valid_prefix(rowmill_bytes text)
         at += length;
     }
     return at;
+}
+
+size_t rm_utf8_valid_prefix(rowmill_bytes text)
+{
+    size_t at = text.size > STRETCH ? skip_characters(text, 0, LOOKED_BACK) : 0;
+
+    if (at >= LOOKED_BACK)
+        at = skip_stretches(text, at);
+    return skip_characters(text, at, text.size);
 }
 
 bool rm_is_ascii(rowmill_bytes text)
