@@ -23,11 +23,7 @@ static rowmill_status open_plain(const rm_format_worker *worker, rm_input_file *
                        "%s is larger than the limit of %zu MiB for a file that is one record; "
                        "--input-format=text reads it by lines",
                        file->source.name, RM_RECORD_LIMIT / RM_MIB);
-    RM_TRY(rm_read_head(worker, file, &head, err));
-    if (is_whole && head.size == 0)
-        rm_note((rm_runtime *)worker->runtime, "%s is empty, so it gives no record",
-                file->source.name);
-    return ROWMILL_OK;
+    return rm_read_head(worker, file, &head, err);
 }
 
 static rowmill_status read_lines(const rm_format_worker *worker, const rm_read_request *request,
