@@ -113,7 +113,8 @@ size_t rm_input_split_file(const rm_input *input, size_t split);
 uint64_t rm_input_size(const rm_input *input);
 
 /* Says what the batches are to hold, sets the types, and starts the counts and rejects afresh. With
- * `whole`, a field that was not known is a wrong guess. `wanted` must outlive the reads. */
+ * `whole`, a field that was not known is a wrong guess, and splits may be divided. `wanted` must
+ * outlive the reads. */
 rowmill_status rm_input_plan(rm_input *input, rm_wanted *wanted, uint32_t count, bool whole,
                              rowmill_error *err);
 /* The good records of a split. The batch is valid until this worker's next read. A field that the

@@ -9,6 +9,9 @@
 /* The sample for guessing: this much in all, from up to this many splits. */
 #define SAMPLE_SIZE (1 * RM_MIB)
 #define SAMPLED_SPLITS 256
+/* A cell, even an absent one, takes about half of this on its way from text to the shuffle. */
+#define ROOM_PER_CELL 64
+#define MOST_CELLS (1024 * 1024)
 
 void rm_plan_sample(const rm_input *input, bool whole, size_t *tasks, size_t *size)
 {
@@ -248,6 +251,12 @@ static bool was_cut_in_quotes(const rm_input *input, const rm_parsed *parsed)
            records->faults[records->fault_count - 1].end == split->size;
 }
 
+static bool has_too_many_rows(const rm_input *input, const rm_parsed *parsed)
+{
+    return !input->types_certain && parsed->split->file->as_read.is_open_ended &&
+           parsed->records.count / 2 > input->most_rows;
+}
+
 static void note_seen(rm_input *input, const rm_records *records)
 {
     for (uint32_t l = 0; l < input->list.count; l++) {
@@ -264,7 +273,7 @@ rowmill_status rm_input_read(rm_input *input, size_t split, unsigned worker, rm_
     piece self;
 
     RM_TRY(read_piece(input, split, SIZE_MAX, worker, &self, err));
-    if (was_cut_in_quotes(input, &self.parsed))
+    if (was_cut_in_quotes(input, &self.parsed) || has_too_many_rows(input, &self.parsed))
         return wrong_guess(input, &self, err);
     if (input->observe)
         input->observe(input->observer, rm_input_split_file(input, split),
@@ -381,6 +390,20 @@ static rowmill_status list_fields(rm_input *input, bool whole, rowmill_error *er
     return ROWMILL_OK;
 }
 
+/* Where records name their own fields, a few bytes can stand for a row of thousands of cells. */
+static rowmill_status limit_rows(rm_input *input, bool whole, rowmill_error *err)
+{
+    const size_t cells =
+        RM_MIN(rm_runtime_working(input->runtime) / ROOM_PER_CELL, (size_t)MOST_CELLS);
+
+    input->most_rows = UINT32_MAX;
+    if (!whole || !input->any_open_ended)
+        return ROWMILL_OK;
+    input->most_rows = (uint32_t)(cells / (input->wanted_count + 1) + 1);
+    rm_release_format_states(input);
+    return rm_divide_splits(input, err);
+}
+
 rowmill_status rm_input_plan(rm_input *input, rm_wanted *wanted, uint32_t count, bool whole,
                              rowmill_error *err)
 {
@@ -391,6 +414,7 @@ rowmill_status rm_input_plan(rm_input *input, rm_wanted *wanted, uint32_t count,
     input->wanted_count = count;
     input->good_records = input->blank_records = 0;
     rm_rejects_discard(&input->rejects);
+    RM_TRY(limit_rows(input, whole, err));
     memset(input->rejected, 0, input->split_count * sizeof *input->rejected);
     rm_release_format_states(input);
     RM_TRY(list_fields(input, whole, err));

@@ -56,6 +56,7 @@ struct rm_input {
     rm_split *splits;
     size_t split_count;
     uint64_t size;
+    uint32_t most_rows; /* that a batch of an open-ended file should have */
 
     rm_wanted *wanted;
     uint32_t wanted_count;
@@ -81,6 +82,9 @@ rm_format_worker rm_format_worker_of(rm_input *input, const rm_opened_file *file
 void rm_release_format_states(rm_input *input);
 /* Cuts the files into splits, at the ends of records. */
 rowmill_status rm_plan_splits(rm_input *input, rowmill_error *err);
+/* Divides the splits of open-ended files that have more records than `most_rows`: those whose
+ * start suggests so, or after a wrong guess all. */
+rowmill_status rm_divide_splits(rm_input *input, rowmill_error *err);
 
 /* Adds the fields of a file's header to the input's. */
 rowmill_status rm_add_header_fields(rm_input *input, rm_opened_file *file, rowmill_error *err);

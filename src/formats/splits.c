@@ -1,14 +1,16 @@
 /* Cuts files into splits. A newline may lie inside quotes, which only the text before it can tell.
- * Where
- * there seem to be no quotes, the guess is that none does, and reading checks it. Otherwise each
- * stretch is surveyed both ways, in parallel, and the results are then chained. */
+ * Where there seem to be no quotes, the guess is that none does, and reading checks it. Otherwise
+ * each stretch is surveyed both ways, in parallel, and the results are then chained. */
 #include "formats/input_state.h"
+
+#include "formats/text_scan.h"
 
 #include <inttypes.h>
 
 #define PIECE (128 * RM_KIB)
 #define PROBE (8 * RM_KIB)
 #define LINE_PIECE (4 * RM_KIB)
+#define SHORTEST_RECORD 2 /* {} */
 
 /* The lines that start from `from` up to `to`. */
 typedef struct stretch {
@@ -176,6 +178,7 @@ static rowmill_status join_splits(rm_input *input, rowmill_error *err)
         for (size_t s = 0; s < file->split_count; s++)
             RM_PUSH(input->splits, input->split_count, &input->arena, file->own_splits[s]);
     }
+    RM_NEW_ZERO(input->rejected, &input->arena, input->split_count + 1);
     return ROWMILL_OK;
 }
 
@@ -213,6 +216,72 @@ rowmill_status rm_plan_splits(rm_input *input, rowmill_error *err)
             end++;
         if (!self.stretches[first].file->as_read.format->split)
             RM_TRY(chain(&self, self.stretches + first, end - first, err));
+    }
+    return join_splits(input, err);
+}
+
+/* The parts of one split; none if it stays whole. */
+typedef struct division {
+    rm_split *parts;
+    size_t count;
+} division;
+
+typedef struct divider {
+    rm_input *input;
+    division *divisions;
+} divider;
+
+static rowmill_status divide_split(void *context, size_t index, unsigned worker, rowmill_error *err)
+{
+    static const rm_field_list no_fields;
+    const divider *self = context;
+    rm_input *input = self->input;
+    const rm_split *whole = &input->splits[index];
+    const rm_input_file *file = &whole->file->as_read;
+    const uint64_t most = input->most_rows;
+    division *out = &self->divisions[index];
+    rm_arena *arena = &input->workers[worker].lasting;
+    rm_split rest = *whole;
+    rm_parsed parsed;
+
+    if (!file->is_open_ended || whole->size <= most * SHORTEST_RECORD)
+        return ROWMILL_OK;
+    if (!input->guess_failed) {
+        RM_TRY(rm_parse_split(input, &no_fields, index, LINE_PIECE, worker, &parsed, err));
+        if (parsed.records.count * whole->size <= most * parsed.records.consumed)
+            return ROWMILL_OK;
+    }
+    RM_TRY(rm_parse_split(input, &no_fields, index, SIZE_MAX, worker, &parsed, err));
+    const size_t rows = parsed.records.count, parts = rm_divide_up(rows, most);
+    for (size_t part = 1; part < parts; part++) {
+        const size_t from = rest.offset - whole->offset,
+                     to = file->format->extent(&parsed.records, (uint32_t)(part * rows / parts))
+                              .begin;
+        RM_PUSH(out->parts, out->count, arena,
+                ((rm_split){rest.file, rest.offset, to - from, rest.line}));
+        rest.offset += to - from;
+        rest.size -= to - from;
+        rest.line += rest.line ? rm_count_newlines(rm_bytes(parsed.text + from, to - from)) : 0;
+    }
+    if (out->count)
+        RM_PUSH(out->parts, out->count, arena, rest);
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_divide_splits(rm_input *input, rowmill_error *err)
+{
+    divider self = {.input = input};
+
+    RM_NEW_ZERO(self.divisions, &input->arena, input->split_count);
+    RM_TRY(rm_run_stage(input->runtime, "finding records", input->split_count, divide_split, &self,
+                        err));
+    for (size_t f = 0; f < input->file_count; f++)
+        input->files[f].split_count = 0;
+    for (size_t s = 0; s < input->split_count; s++) {
+        const division own =
+            self.divisions[s].count ? self.divisions[s] : (division){&input->splits[s], 1};
+        for (size_t p = 0; p < own.count; p++)
+            RM_TRY(add_split(own.parts[p].file, own.parts[p], &input->arena, err));
     }
     return join_splits(input, err);
 }
