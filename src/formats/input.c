@@ -115,9 +115,10 @@ static rowmill_status open_file(void *context, size_t index, unsigned number, ro
 
     RM_TRY(find_format(input->options, &file->source, &opened->format_number, err));
     file->format = format_at(opened->format_number);
-    RM_TRY(rm_source_prepare(input->runtime, &file->source,
-                             file->format->is_binary ? NULL : input->options->encoding,
-                             &input->workers[number].spool, err));
+    file->source.has_spare_thread = input->file_count + index < input->runtime->threads;
+    RM_TRY(rm_source_open(input->runtime, &file->source,
+                          file->format->is_binary ? NULL : input->options->encoding,
+                          &input->workers[number].open, &input->workers[number].spool, err));
     if (input->options->growing_since && !file->format->is_binary && !file->format->split &&
         file->source.edges.ends_mid_line &&
         file->source.info.changed_ns / 1000000 >= input->options->growing_since - CLOCK_LAG_MS) {
@@ -227,7 +228,6 @@ rowmill_status rm_input_survey(rm_input *input, rowmill_error *err)
 
     if (fresh) {
         RM_TRY(rm_plan_splits(input, err));
-        RM_NEW_ZERO(input->rejected, &input->arena, input->split_count + 1);
         input->splits_stand = true;
         input->fields_certain = false;
     }

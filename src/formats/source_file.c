@@ -117,9 +117,9 @@ static rowmill_status read_edges(const rm_file *open, uint64_t size, rm_file_edg
     const size_t tail = RM_MIN(size, EDGE), head = RM_MIN(size - tail, EDGE);
     char bytes[2 * EDGE];
 
-    if (head)
-        RM_TRY(rm_file_read(open, 0, bytes, head, err));
-    RM_TRY(rm_file_read(open, size - tail, bytes + head, tail, err));
+    RM_TRY(rm_file_read(open, 0, bytes, head + tail == size ? size : head, err));
+    if (head + tail < size)
+        RM_TRY(rm_file_read(open, size - tail, bytes + head, tail, err));
     *out = (rm_file_edges){rm_checksum(rm_bytes(bytes, head + tail)),
                            tail && !ends_line(bytes[head + tail - 1])};
     return ROWMILL_OK;
@@ -144,21 +144,31 @@ static rowmill_status spool_if_needed(const rm_runtime *runtime, rm_source_file 
         RM_TRY(rm_file_open(runtime->env, runtime->temp_folder, RM_OPEN_SCRATCH, spool, err));
     file->spool = spool;
     file->start = spool->written;
-    RM_TRY(rm_unpack(runtime, open, rm_bytes(magic, got), encoding, spool, err));
+    RM_TRY(rm_unpack(runtime, open, rm_bytes(magic, got), encoding, spool, file->has_spare_thread,
+                     err));
     file->size = spool->written - file->start;
     return ROWMILL_OK;
+}
+
+rowmill_status rm_source_open(const rm_runtime *runtime, rm_source_file *file, const char *encoding,
+                              rm_file *open, rm_file *spool, rowmill_error *err)
+{
+    rm_file_close(open);
+    RM_TRY(strcmp(file->path, "-") == 0
+               ? rm_file_borrow(STDIN_FILENO, file->name, open, err)
+               : rm_file_open(runtime->env, file->path, RM_OPEN_READ, open, err));
+    const rowmill_status status = spool_if_needed(runtime, file, open, encoding, spool, err);
+    if (file->spool)
+        rm_file_close(open);
+    return status;
 }
 
 rowmill_status rm_source_prepare(const rm_runtime *runtime, rm_source_file *file,
                                  const char *encoding, rm_file *spool, rowmill_error *err)
 {
-    rm_file open;
-    rowmill_status status = strcmp(file->path, "-") == 0
-                                ? rm_file_borrow(STDIN_FILENO, file->name, &open, err)
-                                : rm_file_open(runtime->env, file->path, RM_OPEN_READ, &open, err);
+    rm_file open = {0};
+    const rowmill_status status = rm_source_open(runtime, file, encoding, &open, spool, err);
 
-    if (status == ROWMILL_OK)
-        status = spool_if_needed(runtime, file, &open, encoding, spool, err);
     rm_file_close(&open);
     return status;
 }

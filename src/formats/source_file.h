@@ -16,6 +16,7 @@ typedef struct rm_source_file {
     const char *path; /* "-" for standard input */
     const char *name; /* for messages */
     rm_file_info info;
+    bool has_spare_thread; /* to help with making a copy */
     rm_file_edges edges;
     const rm_file *spool; /* where its bytes are, if not under `path` */
     uint64_t start, size;
@@ -30,6 +31,9 @@ rowmill_status rm_find_files(rm_env *env, const char *const *paths, size_t count
  * first use. `encoding` is a name that iconv knows, or NULL. */
 rowmill_status rm_source_prepare(const rm_runtime *runtime, rm_source_file *file,
                                  const char *encoding, rm_file *spool, rowmill_error *err);
+/* The same, but it leaves the file in `open` for rm_source_read, unless it made a copy. */
+rowmill_status rm_source_open(const rm_runtime *runtime, rm_source_file *file, const char *encoding,
+                              rm_file *open, rm_file *spool, rowmill_error *err);
 /* `open` is the calling thread's, and keeps the latest file open. It fails if the file has changed,
  * unless that was only by growing after a whole line. */
 rowmill_status rm_source_read(rm_env *env, const rm_source_file *file, rm_file *open,

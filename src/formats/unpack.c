@@ -1,6 +1,7 @@
 #include "formats/unpack.h"
 
 #include "base/buffer.h"
+#include "formats/spooler.h"
 
 #include <bzlib.h>
 #include <errno.h>
@@ -15,9 +16,11 @@
 typedef struct unpacker {
     const rm_runtime *runtime;
     const rm_file *from;
-    rm_file *to;
+    rm_spooler to;
     rm_arena arena;
-    char *input, *output, *converted;
+    char *input, *converted;
+    char *output; /* where a decompressor puts its next bytes */
+    size_t room;
     rowmill_bytes unread;
     bool ended;
 
@@ -50,10 +53,19 @@ static rowmill_status not_in_encoding(const unpacker *self, rowmill_error *err)
                    self->lines + 1, self->encoding);
 }
 
-static rowmill_status emit(unpacker *self, rowmill_bytes bytes, rowmill_error *err)
+static rowmill_status spool(unpacker *self, rowmill_bytes bytes, rowmill_error *err)
 {
-    if (!self->encoding)
-        return rm_file_append(self->to, bytes, err);
+    while (bytes.size) {
+        const size_t size = RM_MIN(bytes.size, self->to.room);
+        memcpy(self->to.next, bytes.data, size);
+        bytes = rm_bytes_from(bytes, size);
+        RM_TRY(rm_spooler_advance(&self->to, size, err));
+    }
+    return ROWMILL_OK;
+}
+
+static rowmill_status convert(unpacker *self, rowmill_bytes bytes, rowmill_error *err)
+{
     rm_put_bytes(&self->unconverted, bytes);
     RM_TRY(rm_buffer_check(&self->unconverted, err));
     char *in = self->unconverted.data;
@@ -67,9 +79,21 @@ static rowmill_status emit(unpacker *self, rowmill_bytes bytes, rowmill_error *e
             self->lines += *at == '\n';
         if (problem == EILSEQ)
             return not_in_encoding(self, err);
-        RM_TRY(rm_file_append(self->to, rm_bytes(self->converted, PIECE - room), err));
+        RM_TRY(spool(self, rm_bytes(self->converted, PIECE - room), err));
     }
     memmove(self->unconverted.data, in, self->unconverted.size);
+    return ROWMILL_OK;
+}
+
+/* Takes a decompressor's output, of whose room `left` bytes are unused. Unless it has to be
+ * converted, it was made right in the spooler's piece. */
+static rowmill_status emit(unpacker *self, size_t left, rowmill_error *err)
+{
+    if (self->encoding)
+        return convert(self, rm_bytes(self->output, self->room - left), err);
+    RM_TRY(rm_spooler_advance(&self->to, self->room - left, err));
+    self->output = self->to.next;
+    self->room = self->to.room;
     return ROWMILL_OK;
 }
 
@@ -83,7 +107,7 @@ static rowmill_status damaged(const unpacker *self, const char *packer, bool sho
 static rowmill_status copy_plain(unpacker *self, rowmill_error *err)
 {
     while (self->unread.size) {
-        RM_TRY(emit(self, self->unread, err));
+        RM_TRY((self->encoding ? convert : spool)(self, self->unread, err));
         self->unread.size = 0;
         RM_TRY(fill(self, err));
     }
@@ -101,13 +125,13 @@ static rowmill_status copy_gzip_member(unpacker *self, rowmill_error *err)
         state->next_in = (uint8_t *)self->unread.data;
         state->avail_in = (uint32_t)self->unread.size;
         state->next_out = (uint8_t *)self->output;
-        state->avail_out = PIECE;
+        state->avail_out = (uint32_t)self->room;
         if (isal_inflate(state) < 0)
             return damaged(self, "gzip", false, err);
-        if (starved && state->avail_out == PIECE && state->block_state != ISAL_BLOCK_FINISH)
+        if (starved && state->avail_out == self->room && state->block_state != ISAL_BLOCK_FINISH)
             return damaged(self, "gzip", true, err);
         self->unread = rm_bytes((const char *)state->next_in, state->avail_in);
-        RM_TRY(emit(self, rm_bytes(self->output, PIECE - state->avail_out), err));
+        RM_TRY(emit(self, state->avail_out, err));
         RM_TRY(fill(self, err));
     }
     return ROWMILL_OK;
@@ -144,12 +168,12 @@ static rowmill_status copy_bzip2_stream(unpacker *self, rowmill_error *err)
         stream->next_in = (char *)self->unread.data;
         stream->avail_in = (unsigned)self->unread.size;
         stream->next_out = self->output;
-        stream->avail_out = PIECE;
+        stream->avail_out = (unsigned)self->room;
         RM_NEED((result = BZ2_bzDecompress(stream)) != BZ_MEM_ERROR);
-        if (result < 0 || (starved && stream->avail_out == PIECE && result != BZ_STREAM_END))
+        if (result < 0 || (starved && stream->avail_out == self->room && result != BZ_STREAM_END))
             return damaged(self, "bzip2", result >= 0, err);
         self->unread = rm_bytes(stream->next_in, stream->avail_in);
-        RM_TRY(emit(self, rm_bytes(self->output, PIECE - stream->avail_out), err));
+        RM_TRY(emit(self, stream->avail_out, err));
         RM_TRY(fill(self, err));
     }
     BZ2_bzDecompressEnd(stream);
@@ -170,7 +194,7 @@ static rowmill_status copy_xz(unpacker *self, rowmill_error *err)
         stream->next_in = (const uint8_t *)self->unread.data;
         stream->avail_in = self->unread.size;
         stream->next_out = (uint8_t *)self->output;
-        stream->avail_out = PIECE;
+        stream->avail_out = self->room;
         RM_NEED((result = lzma_code(stream, self->ended ? LZMA_FINISH : LZMA_RUN)) !=
                 LZMA_MEM_ERROR);
         if (result == LZMA_MEMLIMIT_ERROR)
@@ -180,7 +204,7 @@ static rowmill_status copy_xz(unpacker *self, rowmill_error *err)
         if (result != LZMA_OK && result != LZMA_STREAM_END)
             return damaged(self, "xz", result == LZMA_BUF_ERROR, err);
         self->unread = rm_bytes((const char *)stream->next_in, stream->avail_in);
-        RM_TRY(emit(self, rm_bytes(self->output, PIECE - stream->avail_out), err));
+        RM_TRY(emit(self, stream->avail_out, err));
         RM_TRY(fill(self, err));
     }
     return ROWMILL_OK;
@@ -193,12 +217,12 @@ static rowmill_status copy_zstd(unpacker *self, rowmill_error *err)
     RM_NEED(self->zstd = ZSTD_createDCtx());
     while (self->unread.size || pending) {
         ZSTD_inBuffer in = {self->unread.data, self->unread.size, 0};
-        ZSTD_outBuffer out = {self->output, PIECE, 0};
+        ZSTD_outBuffer out = {self->output, self->room, 0};
         if (ZSTD_isError(pending = ZSTD_decompressStream(self->zstd, &out, &in)) ||
             (pending && in.size == 0 && out.pos == 0))
             return damaged(self, "zstd", in.size == 0, err);
         self->unread = rm_bytes_from(self->unread, in.pos);
-        RM_TRY(emit(self, rm_bytes(self->output, out.pos), err));
+        RM_TRY(emit(self, out.size - out.pos, err));
         RM_TRY(fill(self, err));
     }
     return ROWMILL_OK;
@@ -244,8 +268,13 @@ static rowmill_status unpack(unpacker *self, rowmill_bytes start, rowmill_error 
                        "%s is packed with %s; unpack it first, or pipe its contents to \"-\"",
                        self->from->path, kind->name);
     RM_NEW(self->input, &self->arena, PIECE);
-    RM_NEW(self->output, &self->arena, PIECE);
-    RM_NEW(self->converted, &self->arena, self->encoding ? PIECE : 0);
+    self->output = self->to.next;
+    self->room = self->to.room;
+    if (self->encoding) {
+        self->room = PIECE;
+        RM_NEW(self->output, &self->arena, PIECE);
+        RM_NEW(self->converted, &self->arena, PIECE);
+    }
     memcpy(self->input, start.data, start.size);
     if (start.size == RM_MAGIC_SIZE)
         RM_TRY(
@@ -257,15 +286,17 @@ static rowmill_status unpack(unpacker *self, rowmill_bytes start, rowmill_error 
 }
 
 rowmill_status rm_unpack(const rm_runtime *runtime, const rm_file *from, rowmill_bytes start,
-                         const char *encoding, rm_file *to, rowmill_error *err)
+                         const char *encoding, rm_file *to, bool with_thread, rowmill_error *err)
 {
-    unpacker self = {.runtime = runtime, .from = from, .to = to, .encoding = encoding};
+    unpacker self = {.runtime = runtime, .from = from, .encoding = encoding};
 
     if (encoding && (intptr_t)(self.converter = iconv_open("UTF-8", encoding)) == -1)
         return rm_fail(err, ROWMILL_INVALID,
                        "unknown --encoding \"%s\"; `iconv --list` gives the names",
                        rm_excerpt_of(rm_text(encoding)).text);
-    const rowmill_status status = unpack(&self, start, err);
+    rowmill_status status = rm_spooler_start(&self.to, to, with_thread, &self.arena, err);
+    if (status == ROWMILL_OK)
+        status = rm_spooler_end(&self.to, unpack(&self, start, err), err);
     if (encoding)
         iconv_close(self.converter);
     ZSTD_freeDCtx(self.zstd);

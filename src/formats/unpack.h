@@ -9,8 +9,9 @@
 
 /* Whether a file that starts so is compressed. */
 bool rm_is_packed(rowmill_bytes start);
-/* `start` is what has already been read of `from`. `encoding` is NULL for UTF-8. */
+/* `start` is what has already been read of `from`. `encoding` is NULL for UTF-8. `with_thread` lets
+ * a second thread do the writing. */
 rowmill_status rm_unpack(const rm_runtime *runtime, const rm_file *from, rowmill_bytes start,
-                         const char *encoding, rm_file *to, rowmill_error *err);
+                         const char *encoding, rm_file *to, bool with_thread, rowmill_error *err);
 
 #endif

@@ -1,6 +1,7 @@
 """Compressed input, written by Python's own packers."""
 
 import bz2
+import gzip
 import lzma
 
 import pytest
@@ -21,4 +22,22 @@ def test_streams_are_joined_and_damage_is_noticed(tmp_path, extension, pack):
     path.write_bytes(packed[:-5])
     assert b"cut short" in rowmill.run(*call, status=1).stderr
     path.write_bytes(packed[:5000] + bytes([packed[5000] ^ 1]) + packed[5001:])
+    assert b"damaged" in rowmill.run(*call, status=1).stderr
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize(("size", "encoding"), [(3 << 20, None), (3_000_001, "UTF-16")])
+def test_a_long_copy_is_exact(tmp_path, threads, size, encoding):
+    rowmill = Rowmill(tmp_path, ([f"--threads={threads}"], "avx512"))
+    text = seeded(size).randbytes(size).hex()[:size]
+    data = text.encode(encoding or "ascii")
+    packed = gzip.compress(data[:700_001], 1) + gzip.compress(data[700_001:], 1)
+    call = ["group", "in.gz", "--input-format=whole", "--by=text"]
+    call += [f"--encoding={encoding}"] if encoding else []
+
+    (tmp_path / "in.gz").write_bytes(packed)
+    assert rowmill.rows(*call) == [{"text": text, "count": 1}]
+    (tmp_path / "in.gz").write_bytes(packed[:-5])
+    assert b"cut short" in rowmill.run(*call, status=1).stderr
+    (tmp_path / "in.gz").write_bytes(packed[:-8] + bytes(4) + packed[-4:])
     assert b"damaged" in rowmill.run(*call, status=1).stderr
