@@ -68,9 +68,12 @@ static rowmill_status run_import(rm_call *call, rowmill_error *err)
     RM_TRY(rm_import(&call->table, &job, &commit, err));
     if (commit == 0)
         return ROWMILL_OK;
-    rm_report(call, "Imported %s into %s as commit %" PRIu64,
+    rm_report(call, "Imported %s into %s as commit %" PRIu64 "%s%s",
               rm_amount_of(rm_counter(&call->runtime, "RECORDS_STORED"), "record").text,
-              call->table.name, commit);
+              call->table.name, commit, job.replace ? ", retracting " : "",
+              job.replace
+                  ? rm_amount_of(rm_counter(&call->runtime, "LOADS_RETRACTED"), "earlier load").text
+                  : "");
     return ROWMILL_OK;
 }
 

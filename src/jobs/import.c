@@ -18,7 +18,9 @@ typedef struct importer {
     /* Of one attempt. */
     rm_arena arena;
     rm_snapshot *base;
+    rm_notes notes;
     rm_repeats repeats;
+    rm_mappings mappings;
     rm_import_plan plan;
     rm_overlap *overlap;
     rm_change change;
@@ -30,15 +32,15 @@ static rowmill_status find_repeats(importer *self, rowmill_error *err)
     const rm_import_job *job = self->job;
     const rm_layout *layout = self->base ? self->base->layout : NULL;
     const bool keyed = layout ? layout->key_kind != RM_KEY_NUMBERED : job->key.count > 0;
-    rm_notes notes;
 
     self->repeats = (rm_repeats){.runtime = self->table->runtime,
                                  .job = job,
                                  .input = self->input,
                                  .files = self->files,
+                                 .mapping = rm_mapping_hash(job, layout),
                                  .is_snapshot = keyed && !job->timestamp};
-    RM_TRY(rm_notes_read(self->table, self->base, 0, &self->arena, &notes, err));
-    return rm_find_repeats(&self->repeats, &notes, rm_mapping_hash(job, layout), &self->arena, err);
+    RM_TRY(rm_notes_read(self->table, self->base, 0, &self->arena, &self->notes, err));
+    return rm_find_repeats(&self->repeats, &self->notes, &self->arena, err);
 }
 
 static rowmill_status write_records(importer *self, uint64_t *records, rowmill_error *err)
@@ -49,6 +51,9 @@ static rowmill_status write_records(importer *self, uint64_t *records, rowmill_e
 
     RM_TRY(rm_map_fields(&planner, err));
     RM_TRY(rm_settle_columns(&planner, err));
+    RM_TRY(
+        rm_compare_mappings(&planner, &self->notes, self->repeats.mapping, &self->mappings, err));
+    RM_TRY(rm_settle_rivals(&self->repeats, &self->notes, &self->mappings, err));
     RM_TRY(rm_overlap_open(&planner, &self->repeats, memory / 4, &self->overlap, err));
     self->change.layout = self->plan.layout;
     return rm_sort_records(&planner, self->overlap, self->overlap ? memory / 2 : memory,
@@ -72,6 +77,8 @@ static void report(const importer *self)
                 repeats->skipped_count);
     rm_count(runtime, "FILES_SKIPPED", (int64_t)repeats->skipped_count);
     rm_count(runtime, "FILES_RESUMED", (int64_t)repeats->resumed_count);
+    if (self->job->replace)
+        rm_count(runtime, "LOADS_RETRACTED", (int64_t)repeats->retraction.count);
 }
 
 static rowmill_status load(importer *self, rowmill_error *err)
@@ -109,6 +116,9 @@ static rowmill_status load(importer *self, rowmill_error *err)
         RM_TRY(rm_finish_fingerprints(runtime, self->files, rm_input_file_count(self->input), NULL,
                                       err));
     RM_TRY(rm_ledger_changes(runtime, &self->repeats.ledger, &change->notes, err));
+    RM_TRY(rm_ledger_changes(runtime, &self->repeats.rivals, &change->notes, err));
+    if (self->mappings.description.value.size)
+        RM_PUSH(change->notes.items, change->notes.count, &self->arena, self->mappings.description);
     rm_retraction_sort(&self->repeats.retraction);
     change->retraction =
         self->repeats.retraction.count || self->plan.rewrites ? &self->repeats.retraction : NULL;

@@ -56,8 +56,24 @@ ptrdiff_t rm_ledger_by_path(const rm_ledger *ledger, const char *path)
     return *slot_of(&ledger->paths, rm_checksum(rm_text(path)));
 }
 
-rowmill_status rm_ledger_entry_of(const rm_stored_note *note, rm_arena *arena, rm_ledger_entry *out,
-                                  rowmill_error *err)
+bool rm_describes_mapping(const rm_stored_note *note)
+{
+    return note->kind == RM_NOTE_IMPORT && note->value.size >= 8 &&
+           rm_load64(note->value.data) == RM_NO_CHAIN;
+}
+
+static bool is_entry(const rm_stored_note *note)
+{
+    return note->kind == RM_NOTE_IMPORT && !rm_describes_mapping(note);
+}
+
+rowmill_status rm_malformed_ledger(rowmill_error *err)
+{
+    return rm_fail(err, ROWMILL_CORRUPT, "the table's list of imported files is malformed");
+}
+
+static rowmill_status entry_of(const rm_stored_note *note, rm_arena *arena, rm_ledger_entry *out,
+                               rowmill_error *err)
 {
     rm_parser in = rm_parser_of(note->value);
 
@@ -71,9 +87,7 @@ rowmill_status rm_ledger_entry_of(const rm_stored_note *note, rm_arena *arena, r
     out->info.identity = rm_get_u64(&in);
     out->info.changed_ns = (int64_t)rm_get_u64(&in);
     RM_NEED(out->path = rm_arena_copy(arena, rm_get_sized(&in)));
-    return in.failed
-               ? rm_fail(err, ROWMILL_CORRUPT, "the table's list of imported files is malformed")
-               : ROWMILL_OK;
+    return in.failed ? rm_malformed_ledger(err) : ROWMILL_OK;
 }
 
 static void put_entry(rm_buffer *out, const rm_ledger_entry *entry)
@@ -90,22 +104,25 @@ static void put_entry(rm_buffer *out, const rm_ledger_entry *entry)
     rm_put_sized(out, rm_text(entry->path));
 }
 
-rowmill_status rm_ledger_open(const rm_notes *notes, uint64_t mapping, size_t more, rm_arena *arena,
-                              rm_ledger *out, rowmill_error *err)
+rowmill_status rm_ledger_open(const rm_notes *notes, const uint64_t *mappings, size_t mapping_count,
+                              size_t more, rm_arena *arena, rm_ledger *out, rowmill_error *err)
 {
     const size_t most = notes->count + more;
 
-    *out = (rm_ledger){.arena = arena, .mapping = mapping};
+    *out = (rm_ledger){.arena = arena};
     RM_NEW(out->entries, arena, most);
     RM_TRY(make_index(&out->anchors, most, arena, err));
     RM_TRY(make_index(&out->paths, most, arena, err));
     RM_TRY(make_index(&out->chains, most, arena, err));
     for (size_t n = 0; n < notes->count; n++) {
         rm_ledger_entry entry;
-        if (notes->items[n].kind != RM_NOTE_IMPORT)
+        if (!is_entry(&notes->items[n]))
             continue;
-        RM_TRY(rm_ledger_entry_of(&notes->items[n], arena, &entry, err));
-        if (entry.mapping == mapping)
+        RM_TRY(entry_of(&notes->items[n], arena, &entry, err));
+        bool wanted = mapping_count == RM_ALL_MAPPINGS;
+        for (size_t m = 0; !wanted && m < mapping_count; m++)
+            wanted = entry.mapping == mappings[m];
+        if (wanted)
             rm_ledger_add(out, entry);
     }
     out->stored = out->count;
@@ -138,31 +155,35 @@ rowmill_status rm_entry_hash(rm_runtime *runtime, rm_ledger_entry *entry, rowmil
     return ROWMILL_OK;
 }
 
+static rowmill_status note_of(const rm_ledger_entry *entry, rm_arena *arena, rm_stored_note *out,
+                              rowmill_error *err)
+{
+    rm_buffer bytes = {0};
+
+    if (!entry->retracted)
+        put_entry(&bytes, entry);
+    *out = (rm_stored_note){
+        .kind = RM_NOTE_IMPORT,
+        .id = entry->id,
+        .value = {bytes.failed ? NULL : rm_arena_copy(arena, rm_buffer_bytes(&bytes)), bytes.size}};
+    rm_buffer_free(&bytes);
+    RM_NEED(out->value.data);
+    return ROWMILL_OK;
+}
+
 rowmill_status rm_ledger_changes(rm_runtime *runtime, const rm_ledger *ledger, rm_notes *out,
                                  rowmill_error *err)
 {
-    rm_buffer bytes = {0};
-    bool failed = false;
+    for (size_t e = 0; e < ledger->count; e++) {
+        rm_stored_note note;
 
-    *out = (rm_notes){0};
-    for (size_t e = ledger->stored; e < ledger->count; e++)
-        RM_TRY(rm_entry_hash(runtime, &ledger->entries[e], err));
-    RM_NEW(out->items, ledger->arena, ledger->count + 1);
-    for (size_t e = 0; e < ledger->count && !failed; e++) {
-        const rm_ledger_entry *entry = &ledger->entries[e];
-        if (e < ledger->stored && !entry->retracted)
+        if (e < ledger->stored && !ledger->entries[e].retracted)
             continue;
-        bytes.size = 0;
-        if (!entry->retracted)
-            put_entry(&bytes, entry);
-        const rowmill_bytes value = {rm_arena_copy(ledger->arena, rm_buffer_bytes(&bytes)),
-                                     bytes.size};
-        out->items[out->count++] =
-            (rm_stored_note){.kind = RM_NOTE_IMPORT, .id = entry->id, .value = value};
-        failed = bytes.failed || !value.data;
+        RM_TRY(rm_entry_hash(runtime, &ledger->entries[e], err));
+        RM_TRY(note_of(&ledger->entries[e], ledger->arena, &note, err));
+        RM_PUSH(out->items, out->count, ledger->arena, note);
     }
-    rm_buffer_free(&bytes);
-    return failed ? rm_no_memory(err) : ROWMILL_OK;
+    return ROWMILL_OK;
 }
 
 bool rm_ledger_clashes(void *context, const rm_notes *landed)
@@ -174,14 +195,13 @@ bool rm_ledger_clashes(void *context, const rm_notes *landed)
         rowmill_error ignored;
         rm_ledger_entry entry;
 
-        if (landed->items[n].kind != RM_NOTE_IMPORT)
+        if (!is_entry(&landed->items[n]))
             continue;
         /* A removal is empty, and may have taken what this import builds on. */
-        if (rm_ledger_entry_of(&landed->items[n], ledger->arena, &entry, &ignored) != ROWMILL_OK)
+        if (entry_of(&landed->items[n], ledger->arena, &entry, &ignored) != ROWMILL_OK)
             return true;
-        if (entry.mapping == ledger->mapping &&
-            (rm_ledger_by_anchor(ledger, entry.anchor) >= stored ||
-             rm_ledger_by_path(ledger, entry.path) >= stored))
+        if (rm_ledger_by_anchor(ledger, entry.anchor) >= stored ||
+            rm_ledger_by_path(ledger, entry.path) >= stored)
             return true;
     }
     return false;

@@ -2,39 +2,7 @@
 
 #include "base/hash.h"
 
-#include <ctype.h>
 #include <stdlib.h>
-
-/* Names that rm_names_alike takes for the same give the same hash. */
-static uint64_t add_name(uint64_t hash, const char *name)
-{
-    const rowmill_bytes text = rm_trim(rm_text(name ? name : ""));
-    uint64_t state[2] = {hash, text.size};
-
-    for (size_t at = 0; at <= text.size; at++) {
-        state[0] = rm_checksum(rm_bytes((const char *)state, sizeof state));
-        state[1] = at == text.size || strchr(" -_", text.data[at])
-                       ? '_'
-                       : (uint64_t)tolower((unsigned char)text.data[at]);
-    }
-    return state[0];
-}
-
-uint64_t rm_mapping_hash(const rm_import_job *job, const rm_layout *layout)
-{
-    const bool own_key = job->key.count == 0 && layout && layout->key_kind != RM_KEY_NUMBERED;
-    const bool default_info = job->default_family && strcmp(job->default_family, "info") == 0;
-    uint64_t hash = add_name(add_name(0, job->timestamp), job->drops_unmapped ? ":"
-                                                          : default_info      ? NULL
-                                                                         : job->default_family),
-             mapped = 0;
-
-    for (size_t p = 0; p < (own_key ? layout->key.count : job->key.count); p++)
-        hash = add_name(hash, own_key ? layout->key.parts[p].name : job->key.items[p]);
-    for (size_t m = 0; m < job->mapped_count; m++)
-        mapped += add_name(add_name(0, job->mapped[m].field), job->mapped[m].column);
-    return add_name(hash + mapped, job->input.record_tag);
-}
 
 static bool has_records(const rm_file_content *content)
 {
@@ -128,7 +96,7 @@ static rowmill_status find_match(const rm_repeats *self, size_t index, ptrdiff_t
 static void add_entry(rm_repeats *self, size_t index, uint64_t chain, bool loads)
 {
     const rm_fingerprint *file = &self->files[index];
-    rm_ledger_entry entry = {.mapping = self->ledger.mapping,
+    rm_ledger_entry entry = {.mapping = self->mapping,
                              .path = self->paths[index],
                              .anchor = file->anchor,
                              .length = file->content.end,
@@ -149,6 +117,7 @@ static rowmill_status resume(rm_repeats *self, size_t index, ptrdiff_t match, rm
     const bool grown = entry.length < self->files[index].content.end;
 
     rm_input_skip(self->input, index, grown ? entry.length : UINT64_MAX, digest.lines);
+    self->known[index] = entry.length;
     self->resumed_count += grown;
     if (!grown)
         RM_PUSH(self->skipped, self->skipped_count, self->ledger.arena, index);
@@ -156,6 +125,15 @@ static rowmill_status resume(rm_repeats *self, size_t index, ptrdiff_t match, rm
         (grown || match != chain_at(self, self->paths[index], -1)))
         add_entry(self, index, entry.chain, grown);
     return ROWMILL_OK;
+}
+
+static rowmill_status refuse_copy(const char *name, bool same, const rm_ledger_entry *original,
+                                  rowmill_error *err)
+{
+    return rm_fail(err, ROWMILL_EXISTS,
+                   "%s %s a copy of %s, which %s; give --force to load its records once more", name,
+                   same ? "is" : "starts with", original->path,
+                   original->commit ? "was loaded before" : "is being loaded too");
 }
 
 /* Deals with a file that starts with known content, and says whether it did. */
@@ -182,10 +160,7 @@ static rowmill_status settle_known(rm_repeats *self, size_t index, bool *settled
     if (self->is_snapshot && !same && (in_place || match != last))
         return ROWMILL_OK;
     if (in_place)
-        return rm_fail(err, ROWMILL_EXISTS,
-                       "%s %s a copy of %s, which %s; give --force to load its records once more",
-                       name, same ? "is" : "starts with", end->path,
-                       end->commit ? "was loaded before" : "is being loaded too");
+        return refuse_copy(name, same, end, err);
     if ((self->replaced[index] = self->job->replace && end->commit))
         return rm_chain_stamps(&self->ledger, last, true, &self->retraction, err);
     if (match != last && !moved)
@@ -208,8 +183,10 @@ static rowmill_status settle_new(rm_repeats *self, size_t index, rowmill_error *
     /* Earlier contents of a path that holds events may be other events, as with a rotated log, so
      * only the latest is retracted outright. */
     for (ptrdiff_t end = chain_at(self, path, -1); end >= 0; end = chain_at(self, path, end)) {
-        if (job->replace && (self->is_snapshot || !retracted_one))
+        if (job->replace && self->is_snapshot)
             RM_TRY(rm_chain_stamps(&self->ledger, end, true, &self->retraction, err));
+        else if (job->replace && !retracted_one)
+            self->displaced[index] = end;
         else if (!self->is_snapshot && !job->force)
             RM_PUSH(self->forerunners, self->forerunner_count, self->ledger.arena,
                     ((rm_forerunner){index, end}));
@@ -238,10 +215,12 @@ static rowmill_status list_files(rm_repeats *self, rm_arena *arena, size_t **ord
     const size_t files = rm_input_file_count(self->input);
 
     RM_NEW_ZERO(self->paths, arena, files);
+    RM_NEW(self->displaced, arena, files);
     RM_NEW(*order, arena, files);
     for (size_t f = *count = 0; f < files; f++) {
         const rm_file_content *content = &self->files[f].content;
         rm_input_skip(self->input, f, 0, 0);
+        self->displaced[f] = -1;
         if (content->source->info.kind != RM_REGULAR_FILE ||
             (!has_records(content) && !self->job->replace))
             continue;
@@ -268,8 +247,8 @@ static rowmill_status hash_candidates(const rm_repeats *self, rm_arena *arena, r
     return rm_finish_fingerprints(self->runtime, self->files, count, wanted, err);
 }
 
-rowmill_status rm_find_repeats(rm_repeats *self, const rm_notes *notes, uint64_t mapping,
-                               rm_arena *arena, rowmill_error *err)
+rowmill_status rm_find_repeats(rm_repeats *self, const rm_notes *notes, rm_arena *arena,
+                               rowmill_error *err)
 {
     size_t *order, count;
     bool *settled;
@@ -279,9 +258,10 @@ rowmill_status rm_find_repeats(rm_repeats *self, const rm_notes *notes, uint64_t
                        RM_PRODUCER_SOURCE);
     self->seed = rm_random_id();
     RM_TRY(list_files(self, arena, &order, &count, err));
-    RM_TRY(rm_ledger_open(notes, mapping, count, arena, &self->ledger, err));
+    RM_TRY(rm_ledger_open(notes, &self->mapping, 1, count, arena, &self->ledger, err));
     RM_NEW_ZERO(settled, arena, count);
     RM_NEW_ZERO(self->replaced, arena, rm_input_file_count(self->input));
+    RM_NEW_ZERO(self->known, arena, rm_input_file_count(self->input));
     RM_TRY(hash_candidates(self, arena, err));
     /* Moves come first: a rotated log takes its past along, and leaves its path without one. */
     for (size_t i = 0; !self->job->force && self->ledger.stored && i < count; i++)
@@ -291,6 +271,129 @@ rowmill_status rm_find_repeats(rm_repeats *self, const rm_notes *notes, uint64_t
             RM_TRY(settle_known(self, order[i], &settled[i], err));
         if (!settled[i])
             RM_TRY(settle_new(self, order[i], err));
+    }
+    return ROWMILL_OK;
+}
+
+/* Whether the import's own mapping has read the path since a rival's entry. */
+static bool is_superseded(const rm_repeats *self, const char *path, const rm_ledger_entry *rival)
+{
+    const rm_ledger *ledger = &self->ledger;
+    ptrdiff_t at = rm_ledger_by_path(ledger, path);
+
+    while (at >= (ptrdiff_t)ledger->stored)
+        at = ledger->entries[at].same_path;
+    return at >= 0 && ledger->entries[at].commit > rival->commit;
+}
+
+/* Deals with the content of rivals that a file starts with. `rivals` is `self` with their ledger.
+ */
+static rowmill_status settle_rival_content(rm_repeats *self, rm_repeats *rivals, size_t index,
+                                           rowmill_error *err)
+{
+    const rm_file_content *content = &self->files[index].content;
+    const char *path = self->paths[index];
+
+    for (;;) {
+        ptrdiff_t match;
+        rm_digest digest;
+        bool in_place = false;
+
+        RM_TRY(find_match(rivals, index, &match, &digest, err));
+        if (match < 0)
+            return ROWMILL_OK;
+        const ptrdiff_t last = rm_chain_end(&rivals->ledger, match);
+        rm_ledger_entry *entry = &rivals->ledger.entries[match],
+                        *end = &rivals->ledger.entries[last];
+        const bool same = entry->length == content->end;
+
+        if (self->known[index] >= entry->length && self->known[index])
+            return ROWMILL_OK;
+        if (rivals->is_snapshot && (!same || is_superseded(self, path, entry)))
+            return ROWMILL_OK;
+        if (strcmp(end->path, path) != 0)
+            RM_TRY(is_in_place(rivals, end, entry, &in_place, err));
+        if (in_place)
+            return refuse_copy(content->source->name, same, end, err);
+        if (!self->job->replace)
+            return rm_fail(err, ROWMILL_EXISTS,
+                           "%s holds records that commit %llu loaded into the same columns, with "
+                           "other options; give those options again, --replace to retract that "
+                           "load, or --force to count them twice",
+                           content->source->name,
+                           (unsigned long long)rivals->ledger.entries[entry->first].commit);
+        self->replaced[index] = true;
+        RM_TRY(rm_chain_stamps(&rivals->ledger, last, true, &self->retraction, err));
+    }
+}
+
+/* Deals with other content that rivals loaded from a file's path, of which `latest` is the last. */
+static rowmill_status settle_rival_path(rm_repeats *self, rm_repeats *rivals, size_t index,
+                                        ptrdiff_t latest, rowmill_error *err)
+{
+    const char *path = self->paths[index];
+    const rm_ledger_entry *entry = &rivals->ledger.entries[latest];
+
+    if (rivals->is_snapshot) {
+        for (ptrdiff_t end = latest; self->job->replace && end >= 0;
+             end = chain_at(rivals, path, end))
+            RM_TRY(rm_chain_stamps(&rivals->ledger, end, true, &self->retraction, err));
+        return ROWMILL_OK;
+    }
+    if (self->known[index] || self->replaced[index] || is_superseded(self, path, entry))
+        return ROWMILL_OK;
+    if (self->job->replace)
+        return rm_chain_stamps(&rivals->ledger, latest, true, &self->retraction, err);
+    /* Writes made with other keys, times or fields cannot be compared with the new ones. */
+    return rm_fail(err, ROWMILL_EXISTS,
+                   "%s has changed since commit %llu loaded it into the same columns, with other "
+                   "options; give those options again, --replace to retract that load, or --force "
+                   "if its records are all new",
+                   self->files[index].content.source->name, (unsigned long long)entry->commit);
+}
+
+/* Events that a rival has since followed with others are no longer the last from their path. */
+static rowmill_status settle_displaced(rm_repeats *self, size_t index, const rm_ledger_entry *rival,
+                                       rowmill_error *err)
+{
+    const ptrdiff_t end = self->displaced[index];
+
+    if (!rival || rival->commit < self->ledger.entries[end].commit)
+        return rm_chain_stamps(&self->ledger, end, true, &self->retraction, err);
+    if (!self->job->force)
+        RM_PUSH(self->forerunners, self->forerunner_count, self->ledger.arena,
+                ((rm_forerunner){index, end}));
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_settle_rivals(rm_repeats *self, const rm_notes *notes,
+                                const rm_mappings *mappings, rowmill_error *err)
+{
+    const size_t count = rm_input_file_count(self->input);
+    rm_arena *arena = self->ledger.arena;
+    rm_repeats rivals = *self;
+    ptrdiff_t *latest;
+
+    if (!self->job->replace && (mappings->rival_count == 0 || self->job->force))
+        return ROWMILL_OK;
+    rivals.is_snapshot &= !mappings->rivals_have_times;
+    RM_TRY(rm_ledger_open(notes, mappings->rivals, mappings->rival_count, 0, arena, &rivals.ledger,
+                          err));
+    self->rivals = rivals.ledger;
+    RM_TRY(hash_candidates(&rivals, arena, err));
+    /* Before any retraction, which would bring an earlier content of the path to the fore. */
+    RM_NEW(latest, arena, count);
+    for (size_t f = 0; f < count; f++)
+        latest[f] = self->paths[f] ? chain_at(&rivals, self->paths[f], -1) : -1;
+    for (size_t f = 0; f < count && !self->job->force; f++)
+        if (self->paths[f])
+            RM_TRY(settle_rival_content(self, &rivals, f, err));
+    for (size_t f = 0; f < count; f++) {
+        if (latest[f] >= 0)
+            RM_TRY(settle_rival_path(self, &rivals, f, latest[f], err));
+        if (self->displaced[f] >= 0)
+            RM_TRY(settle_displaced(self, f,
+                                    latest[f] < 0 ? NULL : &rivals.ledger.entries[latest[f]], err));
     }
     return ROWMILL_OK;
 }

@@ -37,8 +37,9 @@ rowmill_status rm_stage_change(rm_table *stage, rm_change *change, rm_arena *are
                                              : "add or widen columns");
     RM_NEW(planned, arena, 1);
     *planned = (origin){base->position.table_id, base->position.commit, change->writes};
-    change->notes.items[change->notes.count++] = (rm_stored_note){
-        .kind = RM_NOTE_STAGING, .value = {(const char *)planned, sizeof *planned}};
+    RM_PUSH(change->notes.items, change->notes.count, arena,
+            ((rm_stored_note){.kind = RM_NOTE_STAGING,
+                              .value = {(const char *)planned, sizeof *planned}}));
     change->base = NULL;
     return rm_commit(stage, change, err);
 }
@@ -64,7 +65,6 @@ typedef struct loader {
 
 static rowmill_status read_stage(loader *self, rowmill_error *err)
 {
-    rm_ledger_entry first = {0};
     rm_notes *notes = &self->entries;
 
     RM_TRY(rm_table_find(&self->stage, &self->staged, err));
@@ -75,9 +75,8 @@ static rowmill_status read_stage(loader *self, rowmill_error *err)
         return rm_fail(err, ROWMILL_NOT_FOUND, "%s holds no staged import",
                        self->stage.folder.text);
     memcpy(&self->planned, last->value.data, sizeof self->planned);
-    if (--notes->count)
-        RM_TRY(rm_ledger_entry_of(notes->items, &self->arena, &first, err));
-    RM_TRY(rm_ledger_open(notes, first.mapping, 0, &self->arena, &self->ledger, err));
+    notes->count--;
+    RM_TRY(rm_ledger_open(notes, NULL, RM_ALL_MAPPINGS, 0, &self->arena, &self->ledger, err));
     self->ledger.stored = 0;
     for (size_t n = 0; n < notes->count; n++)
         notes->items[n].commit = 0;

@@ -352,7 +352,7 @@ class Table:
             | b.fields(b.u64, "identity changed")
             | {"path": b.text()}
             for commit, b in notes.values()
-            if b.left()
+            if b.left() and any(b.data[:8])
         ]
 
 
