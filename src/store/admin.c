@@ -28,6 +28,23 @@ rowmill_status rm_table_create(rm_table *table, rm_layout *layout, rowmill_error
     return status;
 }
 
+/* The limits that writes without values go by. */
+static rm_group most_generous(const rm_layout *layout)
+{
+    rm_group most = {0};
+
+    for (uint32_t g = 0; g < layout->group_count; g++) {
+        most.max_versions = RM_MAX(most.max_versions, layout->groups[g].max_versions);
+        most.ttl_seconds = RM_MAX(most.ttl_seconds, layout->groups[g].ttl_seconds);
+    }
+    return most;
+}
+
+static bool keeps_more(rm_group later, rm_group earlier)
+{
+    return later.max_versions > earlier.max_versions || later.ttl_seconds > earlier.ttl_seconds;
+}
+
 /* Whether stored writes would read wrongly under the later layout. */
 static bool needs_rewrite(const rm_layout *later, const rm_layout *earlier)
 {
@@ -40,10 +57,10 @@ static bool needs_rewrite(const rm_layout *later, const rm_layout *earlier)
     }
     for (uint32_t g = 0; g < earlier->group_count; g++) {
         const rm_group *was = &earlier->groups[g], *is = rm_layout_group(later, was->label.id);
-        if (is && (is->max_versions > was->max_versions || is->ttl_seconds > was->ttl_seconds))
+        if (is && keeps_more(*is, *was))
             return true;
     }
-    return false;
+    return keeps_more(most_generous(later), most_generous(earlier));
 }
 
 /* Applies the old limits for good, in the commit that brings the new ones. */
@@ -60,6 +77,7 @@ static rowmill_status publish_rewrite(rm_table *table, const rm_snapshot *base, 
     record->position.settled = RM_MAX(record->position.settled, base->position.last_delete);
     if (status == ROWMILL_OK)
         status = rm_publish(table, base, record, true, &outcome, err);
+    record->runs = NULL;
     rm_run_release(merged);
     rm_run_writer_close(writer, outcome);
     return status;

@@ -248,7 +248,7 @@ static int memory_list(rm_env *env, const char *folder, rm_entry_fn fn, void *co
 
     if (code != 0)
         return leave((memory_fs *)env, code);
-    FOR_ENTRIES(entry, &place.node->entries)
+    FOR_ENTRIES(&place.node->entries)
     {
         code = code ? code : fn(context, entry->name);
     }

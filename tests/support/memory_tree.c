@@ -16,7 +16,7 @@ memory_node *memory_node_new(memory_fs *fs, bool is_folder)
 
 static memory_entry *find_entry(const rm_buffer *entries, const char *name)
 {
-    FOR_ENTRIES(entry, entries)
+    FOR_ENTRIES(entries)
     {
         if (strcmp(entry->name, name) == 0)
             return entry;
@@ -83,7 +83,7 @@ memory_node *memory_tree_copy(memory_fs *to, const memory_node *node)
     assign(&copy->bytes, &node->bytes);
     copy->synced = copy->bytes.size;
     assign(&copy->entries, &node->entries);
-    FOR_ENTRIES(entry, &copy->entries)
+    FOR_ENTRIES(&copy->entries)
     {
         entry->node = memory_tree_copy(to, entry->node);
     }
@@ -111,10 +111,10 @@ void memory_fs_restart(memory_fs *fs, memory_loss loss, unit_random *random)
     memory_fs_disarm(fs);
     for (memory_node *node = fs->nodes; loss != LOSE_NOTHING && node; node = node->next) {
         lose_bytes(node, loss, random);
-        FOR_ENTRIES(change, &node->journal)
+        FOR_ENTRIES(&node->journal)
         {
-            if (loss == LOSE_SOME && unit_random_below(&(unit_random){luck + change->change}, 2))
-                apply(&node->durable, change);
+            if (loss == LOSE_SOME && unit_random_below(&(unit_random){luck + entry->change}, 2))
+                apply(&node->durable, entry);
         }
         assign(&node->entries, &node->durable);
         node->journal.size = 0;

@@ -36,7 +36,8 @@ static inline memory_entry *memory_entries_end(const rm_buffer *entries)
                          : (memory_entry *)entries->data;
 }
 
-#define FOR_ENTRIES(entry, entries)                             \
+/* Declares `entry`. */
+#define FOR_ENTRIES(entries)                                    \
     for (memory_entry *entry = (memory_entry *)(entries)->data; \
          entry != memory_entries_end(entries); entry++)
 
