@@ -38,6 +38,8 @@ static uint64_t add_time_style(uint64_t hash, const rm_time_style *style)
 {
     const rm_time_zone *zone = style->zone;
 
+    if (style->unit == RM_TIME_UNSTATED && !style->format && !zone)
+        return hash;
     hash = add_number(hash, style->unit);
     hash = add_number(hash, (int64_t)rm_checksum(rm_text(style->format ? style->format : "")));
     /* An update of the tz database must not make another mapping, so one past year stands for all.
