@@ -100,7 +100,7 @@ static rowmill_status copy_filter(const rowmill_filter *given, bool of_rows, uns
     for (; out->value_count < values.count; out->value_count++)
         RM_TRY(copy_value(&values.components[out->value_count], arena,
                           &out->values[out->value_count], err));
-    if (given->kind == ROWMILL_FILTER_QUALIFIER_REGEX)
+    if (out->text && given->kind == ROWMILL_FILTER_QUALIFIER_REGEX)
         return compile_regex(out, err);
     if (given->kind > ROWMILL_FILTER_OR)
         return ROWMILL_OK;

@@ -272,7 +272,7 @@ static rowmill_status next_of_table(rm_source *source, size_t task, bool first, 
                 ? key_fields[from->index]
                 : read.columns[from->origin == FROM_TIME ? RM_TIMES : RM_FIRST_CELL + from->index];
     }
-    if (self->newest_request.count)
+    if (entities.count && self->newest_request.count)
         RM_TRY(fill_gaps(self, worker, &entities, out, arena, err));
     for (uint32_t c = 0; c < source->width; c++)
         RM_TRY(rm_decode_cells(self->readers[worker].decoders[c], &out->columns[c], arena, err));
