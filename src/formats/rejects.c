@@ -144,8 +144,10 @@ void rm_rejects_keep(rm_rejects *rejects)
 {
     if (rejects->files) {
         show_first_reasons(rejects);
-        rm_note(rejects->runtime, "%" PRIu64 " rejected record%s, with lines and reasons, in %s",
-                rejects->count, rejects->count == 1 ? " is" : "s are", rejects->folder.text);
+        rm_note(rejects->runtime, "%" PRIu64 " rejected record%s in %s", rejects->count,
+                rejects->count == 1 ? ", with its line and reason, is"
+                                    : "s, with lines and reasons, are",
+                rejects->folder.text);
     }
     forget(rejects);
 }

@@ -205,6 +205,7 @@ static rowmill_status widen(const rm_import_planner *self, rm_column *column, rm
 {
     const char *name = field_name(self, wanted), *had = type_label(column->type),
                *table = self->table->name;
+    const rm_type brought = wanted->type;
     bool can;
 
     RM_TRY(can_widen(self, column, wanted, &can, err));
@@ -221,9 +222,14 @@ static rowmill_status widen(const rm_import_planner *self, rm_column *column, rm
             wanted->culprit_place, wanted->culprit, name, had, table, name, had);
     if (column->type != RM_TYPE_NULL)
         RM_PUSH(self->plan->notes, self->plan->note_count, self->arena,
-                rm_arena_printf(self->arena, "column \"%s\" was widened from %s to %s%s%s", name,
-                                had, type_label(wanted->type), wanted->culprit ? " by " : "",
-                                wanted->culprit ? wanted->culprit_place : ""));
+                rm_arena_printf(
+                    self->arena, "column \"%s\" was widened from %s to %s%s%s", name, had,
+                    type_label(wanted->type),
+                    wanted->culprit ? " by "
+                    : wanted->type != brought
+                        ? ": the input has fractions, and a stored long is too large for a double"
+                        : "",
+                    wanted->culprit ? wanted->culprit_place : ""));
     column->inferred = wanted->reading == RM_READ_INFERRED;
     return set_type(self, column, wanted->type, err);
 }
