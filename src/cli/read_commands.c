@@ -1,11 +1,17 @@
 /* The commands that print rows: get, scan and group. */
 #include "cli/command.h"
 
-#define COLUMNS_OPTION                                                                          \
-    {                                                                                           \
-        "columns", "COLUMN,...",                                                                \
-            "columns or families to show (default: all); a row with none of them\nis left out", \
-            true                                                                                \
+#define FOR_TABLES "for tables, and this is a file"
+#define VERSIONS_OPTION                                                                          \
+    {                                                                                            \
+        "max-versions", "N|all", "versions of each cell to read (default: 1, the newest)", false \
+    }
+#define COLUMNS_OPTION                                                                           \
+    {                                                                                            \
+        "columns", "COLUMN,...",                                                                 \
+            "columns or families to show (default: all); a row with none of them\nis left out, " \
+            "unless the key is named too",                                                       \
+            true                                                                                 \
     }
 #define WHERE_OPTION                                                                             \
     {                                                                                            \
@@ -50,6 +56,7 @@ static const rm_command get_command = {
     .options = {(const rm_option[]){
                     {"entity-id", "ID", "a key in Kiji's spelling, such as ['eu', 7, null]", true},
                     COLUMNS_OPTION,
+                    VERSIONS_OPTION,
                     {0},
                 },
                 rm_view_flags, rm_output_flags, rm_job_options},
@@ -69,6 +76,7 @@ static const rm_command scan_command = {
                     COLUMNS_OPTION,
                     WHERE_OPTION,
                     {"max-rows", "N", "stop after this many (default: 0, for all)", false},
+                    VERSIONS_OPTION,
                     {0},
                 },
                 range_options, rm_view_flags, rm_output_flags, rm_job_options},
@@ -113,9 +121,10 @@ static rowmill_status run_group(rm_call *call, rowmill_error *err)
         return rm_fail(err, ROWMILL_INVALID,
                        "--format=kiji shows cells with their timestamps, which groups do not have");
     RM_TRY(names_table(call, &is_table, err));
-    RM_TRY(rm_refuse_options(
-        call, is_table ? rm_input_flags : rm_view_flags,
-        is_table ? "for files, and this is a table" : "for tables, and this is a file", err));
+    RM_TRY(rm_refuse_options(call, is_table ? rm_input_flags : rm_view_flags,
+                             is_table ? "for files, and this is a table" : FOR_TABLES, err));
+    if (!is_table && rm_flag(call, "max-versions"))
+        return rm_fail(err, ROWMILL_INVALID, "--max-versions is " FOR_TABLES);
     RM_TRY(rm_read_view(call, &job.view, err));
     RM_TRY(rm_read_input(call, &job.input, err));
     job.table = is_table ? &call->table : NULL;
@@ -147,6 +156,9 @@ static const rm_command group_command = {
                      "as in sum:amount",
                      true},
                     WHERE_OPTION,
+                    {"max-versions", "1|all",
+                     "group a table's rows by their newest values (the default), or every write",
+                     false},
                     {0},
                 },
                 rm_view_flags, rm_input_flags, rm_output_flags, rm_job_options},

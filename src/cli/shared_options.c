@@ -55,7 +55,6 @@ const rm_option rm_output_flags[] = {
 };
 
 const rm_option rm_view_flags[] = {
-    {"max-versions", "N|all", "versions of each cell to read (default: 1, the newest)", false},
     {"timestamp", "MIN..MAX",
      "only versions from MIN up to MAX, in milliseconds or ISO 8601;\neither may be left out",
      false},

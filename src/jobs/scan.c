@@ -21,22 +21,26 @@ static rowmill_status select_name(scanning *self, const char *name, rowmill_erro
     const rowmill_status status =
         rm_select(layout, name, &self->arena, &self->selections, &self->count, err);
 
-    /* The key is always shown. */
-    return status == ROWMILL_NOT_FOUND && name && rm_find_key_part(layout, name) >= 0 ? ROWMILL_OK
-                                                                                      : status;
+    if (status != ROWMILL_NOT_FOUND || !name || rm_find_key_part(layout, name) < 0)
+        return status;
+    /* The key is always shown, and every row has one. */
+    self->read.rows = RM_ROWS_THAT_EXIST;
+    return ROWMILL_OK;
 }
 
 static rowmill_status select_columns(scanning *self, rowmill_error *err)
 {
     rm_texts in_uri = {0};
 
+    self->read.rows = RM_ROWS_WITH_CELLS;
     RM_TRY(rm_table_name_columns(&self->read.table->id, &self->arena, &in_uri.items, &in_uri.count,
                                  err));
     for (size_t c = 0; c < in_uri.count; c++)
         RM_TRY(select_name(self, in_uri.items[c], err));
     for (size_t c = 0; c < self->job->columns.count; c++)
         RM_TRY(select_name(self, self->job->columns.items[c], err));
-    self->read.rows = self->count ? RM_ROWS_WITH_CELLS : RM_ROWS_THAT_EXIST;
+    if (self->count == 0)
+        self->read.rows = RM_ROWS_THAT_EXIST;
     if (in_uri.count + self->job->columns.count == 0)
         RM_TRY(select_name(self, NULL, err));
     for (uint32_t s = 0; s < self->count; s++)

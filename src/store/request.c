@@ -90,8 +90,12 @@ static rowmill_status no_such_column(const rm_layout *layout, const char *name, 
     for (uint32_t p = 0;
          names && !qualified && !rm_layout_hides_keys(layout) && p < layout->key.count; p++)
         names[count++] = layout->key.parts[p].name;
+    const rm_family *family = rm_find_family(layout, rm_text(name));
     if (rm_find_key_part(layout, name) >= 0)
         rm_error_append(err, ": that is part of the row key");
+    else if (family)
+        rm_error_append(err, ": that is a family; name one of its columns, as %s:QUALIFIER",
+                        family->label.name);
     else
         rm_suggest_among(names, count, name, err);
     rm_arena_free(&arena);
