@@ -121,6 +121,7 @@ static rowmill_status try_commit(prepared *self, const rm_snapshot *head, rowmil
         run->time = record.position.time;
         run->commit = change->derived && change->base ? change->base->position.commit
                                                       : record.position.commit;
+        run->derived = change->derived;
         run->backdated = run->commit + 1 < record.position.commit;
     }
     if (self->page)

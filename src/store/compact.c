@@ -1,14 +1,10 @@
 #include "store/upkeep.h"
 
+#include "store/merge_policy.h"
 #include "store/reader.h"
 
 #include <stdlib.h>
 
-/* The newest runs are merged once this many are of one size, or the table has too many in all. */
-#define FAN_IN 6
-#define MOST_RUNS 24
-/* Runs smaller than this count as this large. */
-#define LEAST_ROWS 32
 #define CLEAN_UPS_PER_HISTORY 16
 /* Runs of this size in all are merged sooner than a disk syncs twice. */
 #define SMALL_MERGE (96 * RM_KIB)
@@ -198,8 +194,10 @@ static rowmill_status compact_all(void *context, rowmill_error *err)
     rm_snapshot_release(base);
     rowmill_status status = claim_upkeep(table, RM_LOCK_SHARED, &claim, err);
     if (status == ROWMILL_OK && (status = rm_table_snapshot(table, &base, err)) == ROWMILL_OK) {
-        if (base->run_count)
-            status = compact_from(table, base, 0, err);
+        size_t first;
+        if ((status = rm_first_worth_merging(table, base, &first, err)) == ROWMILL_OK &&
+            first < base->run_count)
+            status = compact_from(table, base, first, err);
         rm_snapshot_release(base);
     }
     rm_file_close(&claim);
@@ -209,25 +207,6 @@ static rowmill_status compact_all(void *context, rowmill_error *err)
 rowmill_status rm_compact(rm_table *table, rowmill_error *err)
 {
     return rm_retry_conflicts(table, compact_all, table, err);
-}
-
-/* The first of the newest runs that are due for merging; `run_count` if none is. */
-static size_t first_due(const rm_snapshot *snapshot)
-{
-    size_t first = snapshot->run_count, due = first;
-    uint64_t rows = 0, largest = LEAST_ROWS;
-
-    /* A run joins those after it unless it is larger than several of them. Each write is then
-     * rewritten a logarithmic number of times. */
-    while (first > 0 &&
-           (first == snapshot->run_count || snapshot->runs[first - 1]->rows <= 2 * largest ||
-            (due < snapshot->run_count && snapshot->runs[first - 1]->rows <= rows))) {
-        rows += snapshot->runs[--first]->rows;
-        largest = RM_MAX(largest, snapshot->runs[first]->rows);
-        if (snapshot->run_count - first >= FAN_IN)
-            due = first;
-    }
-    return due == snapshot->run_count && due > MOST_RUNS ? MOST_RUNS / 2 : due;
 }
 
 /* The oldest run is left out, as merging it settles deletes. */
@@ -260,7 +239,7 @@ static rowmill_status publish_after(rm_table *table, const rm_snapshot *head, si
 rowmill_status rm_publish_merging(rm_table *table, const rm_snapshot *head, const rm_record *record,
                                   rm_outcome *outcome, rowmill_error *err)
 {
-    const size_t first = first_due(head);
+    const size_t first = rm_first_due(head);
     rm_run_writer *writer;
     rm_file claim = {0};
     rm_run *merged;
@@ -288,8 +267,8 @@ static rowmill_status compact_if_due(rm_table *table, rowmill_error *err)
 
     if (status == ROWMILL_OK)
         status = rm_table_find(table, &base, err);
-    if (status == ROWMILL_OK && base && first_due(base) < base->run_count)
-        status = compact_from(table, base, first_due(base), err);
+    if (status == ROWMILL_OK && base && rm_first_due(base) < base->run_count)
+        status = compact_from(table, base, rm_first_due(base), err);
     rm_snapshot_release(base);
     rm_file_close(&claim);
     return status == ROWMILL_CONFLICT ? ROWMILL_OK : status;
@@ -302,8 +281,8 @@ void rm_upkeep(rm_table *table, bool thorough)
 
     pthread_mutex_lock(&table->mutex);
     const rm_snapshot *latest = table->latest;
-    const bool compact = latest && first_due(latest) < latest->run_count &&
-                         (thorough || !is_small_merge(latest, first_due(latest)));
+    const bool compact = latest && rm_first_due(latest) < latest->run_count &&
+                         (thorough || !is_small_merge(latest, rm_first_due(latest)));
     if (latest) {
         const int64_t period = latest->layout->history_ms / CLEAN_UPS_PER_HISTORY + 1;
         thorough |= latest->position.time / period != latest->earlier_time / period;

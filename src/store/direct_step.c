@@ -4,9 +4,6 @@
 
 #include "data/sort.h"
 
-/* Writes on top of a base count as few below this share of it. */
-#define OVERLAY_SHARE 16
-
 bool rm_block_is_evident(const rm_reader *reader, const rm_block *block)
 {
     for (uint32_t c = RM_MARKER; c < reader->width; c++) {
@@ -224,7 +221,7 @@ rowmill_status rm_step_directly(rm_reader *reader, rm_batch *out, rowmill_error 
         overlaid += l < bases ? 0 : layers[l].count;
     }
     if ((!newest && reader->layer_count > 1) ||
-        (overlaid && (!request->unordered || overlaid > layers[0].count / OVERLAY_SHARE)))
+        (overlaid && (!request->unordered || overlaid > layers[0].count / RM_OVERLAY_SHARE)))
         return ROWMILL_OK;
     if (overlaid) {
         RM_TRY(mask(reader, layers, bases, &evident, out, err));

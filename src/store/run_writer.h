@@ -9,6 +9,8 @@
 
 #define RM_BLOCK_ROWS 32768
 #define RM_BLOCK_BYTES (4 * RM_MIB)
+/* Writes on top of a base count as few below this share of it. */
+#define RM_OVERLAY_SHARE 16
 
 typedef struct rm_run_writer rm_run_writer;
 

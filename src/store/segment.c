@@ -6,6 +6,8 @@
 
 #define MAGIC_SIZE 6
 
+enum { BACKDATED = 1, DERIVED = 2 };
+
 rowmill_status rm_run_new(rm_run **out, rowmill_error *err)
 {
     rm_arena arena = {0};
@@ -50,7 +52,7 @@ void rm_put_run(rm_buffer *out, const rm_run *run)
     rm_put_u64(out, run->id);
     rm_put_varint(out, run->commit);
     rm_put_varint(out, (uint64_t)run->time);
-    rm_put_byte(out, run->backdated);
+    rm_put_byte(out, (run->backdated ? BACKDATED : 0) | (run->derived ? DERIVED : 0));
     rm_put_varint(out, run->segment_count);
     for (uint32_t i = 0; i < run->segment_count; i++) {
         const rm_segment *segment = &run->segments[i];
@@ -94,7 +96,9 @@ rowmill_status rm_get_run(rm_parser *in, rm_run **out, rowmill_error *err)
     run->id = rm_get_u64(in);
     run->commit = rm_get_bounded(in, INT64_MAX >> RM_COMMIT_SHIFT);
     run->time = (int64_t)rm_get_bounded(in, INT64_MAX);
-    run->backdated = rm_get_byte(in);
+    const unsigned flags = rm_get_byte(in);
+    run->backdated = flags & BACKDATED;
+    run->derived = flags & DERIVED;
     const rowmill_status status = get_segments(in, run, err);
     if (status == ROWMILL_OK)
         *out = run;

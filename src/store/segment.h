@@ -98,6 +98,7 @@ typedef struct rm_run {
     /* Its stamps are earlier than those of a run before it: a producer's output carries the commit
      * that the producer read, so that deletes made while it ran hide it. */
     bool backdated;
+    bool derived; /* it is one producer's output, as that wrote it */
     rm_segment *segments;
     uint32_t segment_count;
     uint64_t rows, size;

@@ -10,7 +10,7 @@
 rowmill_status rm_merge_runs(rm_table *table, const rm_snapshot *snapshot, size_t first,
                              const rm_retraction *retraction, rm_run_writer **writer, rm_run **out,
                              rowmill_error *err);
-/* Merges all runs, applying deletes, expiry and version limits. */
+/* Merges all runs that gain by it, applying deletes, expiry and version limits. */
 rowmill_status rm_compact(rm_table *table, rowmill_error *err);
 /* Drops the records that are older than the history period, and the files that only they or dead
  * writers knew. It does nothing while another process is at it. */

@@ -110,7 +110,7 @@ def read_run(b):
     return (
         {"id": b.u64()}
         | b.fields(b.varint, "commit time")
-        | {"backdated": b.byte(), "segments": b.list(segment)}
+        | {"flags": b.byte(), "segments": b.list(segment)}
     )
 
 
