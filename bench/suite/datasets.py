@@ -103,6 +103,18 @@ QUOTED = ORDERS.varied(
     note="""concat(word(n, 1), ', "', word(n, 2), ' ', word(n, 3), '" ', word(n, 4),
         one_of(n, 'break', [' ', ', ', ' – ', chr(10)]), word(n, 5), ' ', word(n, 6))""",
 )
+GAPS = replace(
+    ORDERS,
+    name="gaps",
+    rows=2_000_000,
+    fields={
+        name: (
+            kind,
+            sql if name in ("id", "ts") else f"if(pick(n, '{name}?', 10) < 3, NULL, {sql})",
+        )
+        for name, (kind, sql) in ORDERS.fields.items()
+    },
+)
 WIDE_KINDS = [
     (Kind.CATEGORY, "word(n, {})"),
     (Kind.DOUBLE, "pick(n, {}, 100000) * 0.01"),

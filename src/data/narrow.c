@@ -72,9 +72,10 @@ RM_INLINE rm_narrowing subtract_least_body(const int64_t *values, const uint8_t 
         most = RM_MAX(most, values[i]);
     }
     for (size_t i = 0; states && i < count; i++) {
-        const int64_t value = values[i];
-        least = RM_MIN(least, states[i] == RM_PRESENT ? value : INT64_MAX);
-        most = RM_MAX(most, states[i] == RM_PRESENT ? value : INT64_MIN);
+        const int64_t kept = -(int64_t)(states[i] == RM_PRESENT), value = values[i] & kept,
+                      low = value | (INT64_MAX & ~kept), high = value | (INT64_MIN & ~kept);
+        least = RM_MIN(least, low);
+        most = RM_MAX(most, high);
     }
     if (least > most)
         least = most = 0;

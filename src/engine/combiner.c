@@ -5,6 +5,7 @@
 
 /* The state of a text slot is its offset and, above that, its size; or this. */
 #define NO_TEXT UINT64_MAX
+#define STRIDE 1024
 
 static uint64_t identity_of(rm_slot slot)
 {
@@ -38,19 +39,32 @@ rowmill_status rm_combiner_find(rm_combiner *self, const rm_vector *keys, uint32
     return ROWMILL_OK;
 }
 
+/* Lists the rows from `first` on that have a value, as a branch on each could not be predicted. */
+static size_t list_present(const uint8_t *states, size_t first, size_t end, uint32_t *rows)
+{
+    size_t count = 0;
+
+    for (size_t row = first; row < end; row++) {
+        rows[count] = (uint32_t)row;
+        count += states[row] == RM_PRESENT;
+    }
+    return count;
+}
+
 /* Runs `statement` for each row `i` that has a value, with a loop of its own if all have one. */
-#define FOR_PRESENT(statement)                  \
-    do {                                        \
-        if (states) {                           \
-            for (size_t i = 0; i < rows; i++)   \
-                if (states[i] == RM_PRESENT) {  \
-                    statement;                  \
-                }                               \
-        } else {                                \
-            for (size_t i = 0; i < rows; i++) { \
-                statement;                      \
-            }                                   \
-        }                                       \
+#define FOR_PRESENT(statement)                                                     \
+    do {                                                                           \
+        for (size_t first = 0; states && first < rows; first += STRIDE) {          \
+            const size_t count =                                                   \
+                list_present(states, first, RM_MIN(first + STRIDE, rows), listed); \
+            for (size_t at = 0; at < count; at++) {                                \
+                const size_t i = listed[at];                                       \
+                statement;                                                         \
+            }                                                                      \
+        }                                                                          \
+        for (size_t i = 0; !states && i < rows; i++) {                             \
+            statement;                                                             \
+        }                                                                          \
     } while (0)
 
 RM_INLINE void add_integer(int64_t *low, int64_t *high, int64_t value)
@@ -113,6 +127,7 @@ static void merge_slot(rm_combiner *self, uint32_t s, const uint32_t *groups, si
     const uint8_t *states = partial->states;
     const int64_t *in_integers = partial->integers;
     const double *in_reals = partial->reals;
+    uint32_t listed[STRIDE];
 
     if (slot.merge == RM_COUNT_ROWS && partial->count == 0)
         FOR_PRESENT(integers[groups[i]]++);

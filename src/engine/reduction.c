@@ -9,12 +9,14 @@
 #define ROWS_AT_ONCE 32768
 /* After a table that merged little, this many times its rows go round it. */
 #define BYPASS_FACTOR 32
+#define FEWEST_TELLING_ROWS 16384
 #define UNUSED UINT32_MAX
 
 typedef struct worker_state {
     rm_combiner table;
     rm_arena scratch;
     uint64_t combined, to_bypass;
+    bool has_emptied;
 } worker_state;
 
 struct rm_reduction {
@@ -184,8 +186,21 @@ static rowmill_status empty_table(rm_reduction *self, unsigned number, rowmill_e
     if (worker->combined < 2 * (uint64_t)groups.count)
         worker->to_bypass = worker->combined * BYPASS_FACTOR;
     worker->combined = 0;
+    worker->has_emptied = true;
     rm_combiner_clear(&worker->table);
     return ROWMILL_OK;
+}
+
+/* n draws from d keys repeat about n * n / 2d times, which shows early that a table will overflow.
+ * Keys that come round in turn belie that, so only a worker's first table is given up early. */
+static bool is_outgrown(const rm_reduction *self, const worker_state *worker)
+{
+    const double size = (double)rm_combiner_size(&worker->table), rows = (double)worker->combined,
+                 groups = worker->table.keys.count, limit = (double)self->table_limit;
+
+    return size > limit ||
+           (!worker->has_emptied && rows >= FEWEST_TELLING_ROWS && groups > 0.9 * rows &&
+            size * rows / (2 * (rows - groups + 1)) > 1.5 * limit);
 }
 
 rowmill_status rm_reduction_add(rm_reduction *self, unsigned worker, uint32_t rows,
@@ -217,8 +232,7 @@ rowmill_status rm_reduction_add(rm_reduction *self, unsigned worker, uint32_t ro
     }
     RM_TRY(rm_combiner_merge(&state->table, groups, rows, partials, err));
     state->combined += rows;
-    return rm_combiner_size(&state->table) > self->table_limit ? empty_table(self, worker, err)
-                                                               : ROWMILL_OK;
+    return is_outgrown(self, state) ? empty_table(self, worker, err) : ROWMILL_OK;
 }
 
 typedef struct reducer {

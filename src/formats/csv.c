@@ -223,8 +223,8 @@ rowmill_status rm_csv_column(rm_csv_records *records, uint32_t field, rm_arena *
     if (rm_vector_lengths(out).shortest == 0) {
         uint8_t *states;
         RM_NEW(states, arena, count);
-        for (uint32_t r = 0; r < count; r++)
-            states[r] = ends[r] == begins[r] ? RM_NULL : RM_PRESENT;
+        for (size_t r = 0; r < count; r++)
+            states[r] = (uint8_t)((ends[r] == begins[r]) * RM_NULL);
         out->states = states;
     }
     if (records->marks.any_quote)

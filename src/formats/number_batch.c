@@ -133,8 +133,9 @@ bool rm_parse_number_batch(const rm_vector *texts, const uint8_t *states, uint32
         rows.sizes[i] = ends[i] - begins[i];
     }
     for (size_t i = 0; states && i < count; i++) {
-        rows.first[i] = states[first + i] == RM_PRESENT ? rows.first[i] : '0';
-        rows.sizes[i] = states[first + i] == RM_PRESENT ? rows.sizes[i] : 1;
+        const uint64_t kept = -(uint64_t)(states[first + i] == RM_PRESENT);
+        rows.first[i] = (rows.first[i] & kept) | ('0' & ~kept);
+        rows.sizes[i] = (rows.sizes[i] & kept) | (1 & ~kept);
     }
     return type == RM_TYPE_LONG
                ? read_longs(&rows, count, words + first)

@@ -164,6 +164,16 @@ void rm_unpack_32(rm_packed packed, size_t first, size_t count, uint32_t *out)
 
 void rm_unpack_8(rm_packed packed, size_t first, size_t count, uint8_t *out)
 {
-    for (size_t i = 0; i < count; i++)
-        out[i] = (uint8_t)rm_packed_at(packed, first + i);
+    const unsigned bits = packed.bits;
+    const uint64_t fours = rm_low_bits(4 * bits) * 0x0000000100000001,
+                   twos = rm_low_bits(2 * bits) * 0x0001000100010001,
+                   ones = rm_low_bits(bits) * 0x0101010101010101;
+
+    /* Eight values are spread over a word by halving three times. */
+    for (size_t i = 0, bit = first * bits; i < count; i += 8, bit += 8 * (size_t)bits) {
+        uint64_t word = rm_load64(packed.data + bit / 8) >> bit % 8 & rm_low_bits(8 * bits);
+        word = (word | word << (32 - 4 * bits)) & fours;
+        word = (word | word << (16 - 2 * bits)) & twos;
+        rm_store64(out + i, (word | word << (8 - bits)) & ones);
+    }
 }

@@ -32,6 +32,7 @@ RM_INLINE void rm_packed_prefetch(rm_packed packed, size_t index)
 /* `out` is padded. */
 void rm_unpack_64(rm_packed packed, size_t first, size_t count, uint64_t *out);
 void rm_unpack_32(rm_packed packed, size_t first, size_t count, uint32_t *out);
+/* For up to 4 bits. */
 void rm_unpack_8(rm_packed packed, size_t first, size_t count, uint8_t *out);
 
 #endif

@@ -143,7 +143,7 @@ static rowmill_status compact_dictionary(const rm_vector *texts, rm_arena *arena
             used[count] = old;
             renumbered[old] = ++count;
         }
-        (*codes)[i] = present ? renumbered[old] - 1 : 0;
+        (*codes)[i] = (renumbered[old] - 1) & -(uint32_t)present;
     }
     *entries = rm_vector_entries(texts);
     return rm_vector_take(entries, used, count, arena, entries, err);
@@ -155,8 +155,10 @@ static rowmill_status blank_missing(rm_vector *texts, rm_arena *arena, rowmill_e
     uint32_t *ends;
 
     RM_NEW(ends, arena, texts->count);
-    for (size_t i = 0, count = texts->count; i < count; i++)
-        ends[i] = texts->states[i] == RM_PRESENT ? texts->ends[i] : texts->begins[i];
+    for (size_t i = 0, count = texts->count; i < count; i++) {
+        const uint32_t begin = texts->begins[i], end = texts->ends[i];
+        ends[i] = texts->states[i] == RM_PRESENT ? end : begin;
+    }
     texts->ends = ends;
     return ROWMILL_OK;
 }

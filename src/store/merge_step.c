@@ -69,11 +69,16 @@ rowmill_status rm_drop_empty_rows(rm_reader *reader, bool evident, rm_batch *bat
         for (uint32_t row = 0; row < count; row++)
             best[row] = RM_MIN(best[row], states[row]);
     }
+    uint8_t worst = RM_PRESENT;
+    for (size_t row = 0; row < count; row++)
+        worst = RM_MAX(worst, best[row]);
+    if (worst < least_empty)
+        return ROWMILL_OK;
     for (uint32_t row = 0; row < count; row++) {
         rows[kept] = row;
         kept += best[row] < least_empty;
     }
-    return kept == count ? ROWMILL_OK : rm_keep_rows(batch, rows, kept, &reader->step, err);
+    return rm_keep_rows(batch, rows, kept, &reader->step, err);
 }
 
 /* One step's work in progress. */
@@ -140,14 +145,19 @@ static void stop_at_continuation(merging *self)
     }
 }
 
+static void number_rows(uint32_t *order, uint32_t count)
+{
+    for (uint32_t row = 0; row < count; row++)
+        order[row] = row;
+}
+
 static rowmill_status put_in_order(merging *self, rowmill_error *err)
 {
     uint32_t *lengths;
 
     if (self->layer_count == 1) {
         RM_NEW(self->order, &self->reader->step, self->count);
-        for (uint32_t row = 0; row < self->count; row++)
-            self->order[row] = row;
+        number_rows(self->order, self->count);
         return ROWMILL_OK;
     }
     RM_NEW(lengths, &self->reader->step, self->layer_count);
@@ -172,9 +182,10 @@ static rowmill_status find_steps(merging *self, rowmill_error *err)
     if (self->layer_count == 1 && !reader->has_maps) {
         steps[0] = reader->tracking && rm_equal(before, rm_vector_text(&keys, 0)) ? RM_SAME_KEY
                                                                                   : RM_NEW_ENTITY;
-        for (uint32_t row = 1; row < self->count; row++)
-            steps[row] =
-                !keys.codes || keys.codes[row] != keys.codes[row - 1] ? RM_NEW_ENTITY : RM_SAME_KEY;
+        if (!keys.codes)
+            memset(steps + 1, RM_NEW_ENTITY, self->count - 1);
+        for (size_t row = 1, count = keys.codes ? self->count : 0; row < count; row++)
+            steps[row] = keys.codes[row] != keys.codes[row - 1] ? RM_NEW_ENTITY : RM_SAME_KEY;
         return ROWMILL_OK;
     }
     if (reader->has_maps)
@@ -198,6 +209,17 @@ static rowmill_status find_steps(merging *self, rowmill_error *err)
     return ROWMILL_OK;
 }
 
+static void pick_newest(const uint8_t *states, const uint32_t *order, const uint32_t *starts,
+                        size_t count, uint32_t *restrict picks)
+{
+    for (size_t e = 0; e < count; e++) {
+        size_t at = starts[e];
+        for (const size_t last = starts[e + 1] - 1; at < last && states[order[at]] == RM_ABSENT;)
+            at++;
+        picks[e] = order[at];
+    }
+}
+
 /* Makes a row of each entity, from the first state in each column that is not absent. */
 static rowmill_status fold(merging *self, rm_batch *out, rowmill_error *err)
 {
@@ -207,7 +229,7 @@ static rowmill_status fold(merging *self, rm_batch *out, rowmill_error *err)
 
     RM_NEW(starts, arena, self->count + 1);
     starts[0] = 0;
-    for (uint32_t row = 1; row < self->count; row++) {
+    for (uint32_t row = 1, rows = self->count; row < rows; row++) {
         starts[count] = row;
         count += self->steps[row] == RM_NEW_ENTITY;
     }
@@ -222,12 +244,8 @@ static rowmill_status fold(merging *self, rm_batch *out, rowmill_error *err)
         const rm_vector *column = &self->all.columns[c];
         if (column->count == 0 || c == RM_TIMES || c == RM_STAMPS)
             continue;
-        for (uint32_t e = 0; column->states && e < count; e++) {
-            uint32_t at = starts[e];
-            while (at + 1 < starts[e + 1] && column->states[order[at]] == RM_ABSENT)
-                at++;
-            picks[e] = order[at];
-        }
+        if (column->states)
+            pick_newest(column->states, order, starts, count, picks);
         RM_TRY(rm_vector_take(column, column->states ? picks : firsts, count, arena,
                               &out->columns[c], err));
     }
@@ -291,8 +309,7 @@ static rowmill_status hide(merging *self, rowmill_error *err)
 
     if (self->layer_count > 1) {
         RM_TRY(rm_keep_rows(&self->all, self->order, self->count, &reader->step, err));
-        for (uint32_t row = 0; row < self->count; row++)
-            self->order[row] = row;
+        number_rows(self->order, self->count);
     }
     RM_TRY(rm_hide_cells(reader->request, reader->tracks, self->steps, self->entity_lengths,
                          &self->all, &reader->step, err));

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
-from ..datasets import ORDERS, QUOTED, SORTED, TINY, URLS, VERSIONS, WIDE, Dataset
+from ..datasets import GAPS, ORDERS, QUOTED, SORTED, TINY, URLS, VERSIONS, WIDE, Dataset
 from ..engines.engine import Grouping
 from ..race import Case, Timing
 from . import lineups
@@ -101,6 +101,7 @@ SHAPES = [
         patience=2,
     ),
     *_shape("Quoted text", QUOTED, BY_SHOP),
+    *_shape("Three values in ten missing", GAPS, BY_COUNTRY),
     *_shape("100 columns", WIDE, Grouping(("c0", "c48"), "c97")),
     *_shape("1,000 rows", TINY, BY_COUNTRY),
 ]
