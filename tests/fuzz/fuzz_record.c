@@ -8,13 +8,11 @@
 static rowmill_status read_ledger(rm_table *table, const rm_snapshot *snapshot, rm_arena *arena,
                                   rowmill_error *err)
 {
-    rm_ledger_entry entry;
+    rm_ledger ledger;
     rm_notes notes;
 
     RM_TRY(rm_notes_read(table, snapshot, 0, arena, &notes, err));
-    for (size_t n = 0; n < notes.count; n++)
-        RM_TRY(rm_ledger_entry_of(&notes.items[n], arena, &entry, err));
-    return ROWMILL_OK;
+    return rm_ledger_open(&notes, NULL, RM_ALL_MAPPINGS, 0, arena, &ledger, err);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
