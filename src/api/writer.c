@@ -131,18 +131,21 @@ rowmill_status rowmill_writer_open(rowmill_table *table, size_t buffer_size, row
 rowmill_status rowmill_writer_flush(rowmill_writer *writer, rowmill_error *err)
 {
     pending *writes = &writer->writes;
+    rm_mutation_batch batch = {.items = writes->items, .count = writes->count};
+    rowmill_status status = ROWMILL_OK;
 
-    if (writes->count)
-        RM_TRY(rm_mutate(&writer->table->table,
-                         &(rm_mutation_batch){.table_id = writer->snapshot->position.table_id,
-                                              .items = writes->items,
-                                              .count = writes->count},
-                         err));
+    if (writes->count) {
+        batch.table_id = writer->snapshot->position.table_id;
+        status = rm_mutate(&writer->table->table, &batch, err);
+    }
+    /* Writes that may have landed must not be made again. */
+    if (status != ROWMILL_OK && !batch.commit)
+        return status;
     rm_arena_reset(&writes->arena);
     writes->count = writer->size = 0;
     rm_snapshot_release(writer->snapshot);
     writer->snapshot = NULL;
-    return ROWMILL_OK;
+    return status;
 }
 
 static rowmill_status check_added(rowmill_writer *writer, size_t first, rowmill_error *err)
