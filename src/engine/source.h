@@ -8,8 +8,9 @@
 
 #define RM_TIMESTAMP_COLUMN "$timestamp"
 
-/* What a column is wanted for, which decides how a text file's field is read. */
-typedef enum rm_use { RM_USE_VALUE, RM_USE_GROUPING, RM_USE_NUMBER } rm_use;
+/* What a column is wanted for, which decides how a text file's field is read. One for counting
+ * is no column of the table: it has a value in each write that is not a producer's. */
+typedef enum rm_use { RM_USE_VALUE, RM_USE_GROUPING, RM_USE_NUMBER, RM_USE_COUNTING } rm_use;
 
 /* A column by name, or for a table already found: then `name` is NULL, and it is the cells of
  * `selection` or, without that, the key's field `key_field`. */
@@ -66,7 +67,8 @@ typedef struct rm_table_read {
     const rm_snapshot *snapshot;
     int64_t min_time, end_time, now; /* as in a request */
     /* A row for each write instead of each entity. A grouping column that a write lacks takes the
-     * entity's newest value. A producer's write counts only if it holds another wanted value. */
+     * entity's newest value. A producer's write is a row only if it holds another wanted value,
+     * and has no key or timestamp, other than for grouping. */
     bool every_write;
     bool ordered;
     rm_rows rows;

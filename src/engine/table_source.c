@@ -5,12 +5,13 @@
 
 #include <stdlib.h>
 
-typedef enum origin { FROM_CELLS, FROM_KEY, FROM_TIME } origin;
+typedef enum origin { FROM_CELLS, FROM_KEY, FROM_TIME, FROM_STAMP } origin;
 
 typedef struct binding {
     origin origin;
-    uint32_t index; /* of the selection, or of the key's field */
-    bool fills;     /* from the entity's newest value, where a write lacks it */
+    uint32_t index;     /* of the selection, or of the key's field */
+    bool fills;         /* from the entity's newest value, where a write lacks it */
+    bool hides_derived; /* it is absent in producers' writes */
 } binding;
 
 typedef struct readers {
@@ -35,8 +36,14 @@ static rowmill_status bind_column(table_source *self, const rm_source_column *co
     const ptrdiff_t part = column->name        ? rm_find_key_part(layout, column->name)
                            : column->selection ? -1
                                                : (ptrdiff_t)column->key_field;
+    const bool measured = self->read.every_write && column->use != RM_USE_GROUPING;
     rm_selection selection;
 
+    if (column->use == RM_USE_COUNTING) {
+        *field = (rm_field){column->name, RM_TYPE_LONG};
+        *out = (binding){.origin = FROM_STAMP, .hides_derived = true};
+        return ROWMILL_OK;
+    }
     if (column->name && strcmp(column->name, RM_TIMESTAMP_COLUMN) == 0) {
         if (!self->read.every_write)
             return rm_fail(err, ROWMILL_INVALID,
@@ -44,7 +51,7 @@ static rowmill_status bind_column(table_source *self, const rm_source_column *co
                            "values each have a timestamp of their own",
                            RM_TIMESTAMP_COLUMN);
         *field = (rm_field){RM_TIMESTAMP_COLUMN, RM_TYPE_LONG};
-        *out = (binding){.origin = FROM_TIME};
+        *out = (binding){.origin = FROM_TIME, .hides_derived = measured};
         self->request.with_times = true;
         return ROWMILL_OK;
     }
@@ -55,7 +62,7 @@ static rowmill_status bind_column(table_source *self, const rm_source_column *co
         !(found == ROWMILL_OK && strcmp(selection.column->label.name, column->name) == 0 &&
           strcmp(layout->key.parts[part].name, column->name) != 0)) {
         *field = rm_entity_field(layout, (uint32_t)part);
-        *out = (binding){FROM_KEY, (uint32_t)part, false};
+        *out = (binding){.origin = FROM_KEY, .index = (uint32_t)part, .hides_derived = measured};
         self->shows_keys = self->request.with_keys = true;
         return ROWMILL_OK;
     }
@@ -70,8 +77,9 @@ static rowmill_status bind_column(table_source *self, const rm_source_column *co
                         selection.column->type};
     RM_NEED(field->name);
     RM_TRY(rm_decoded_type(layout, selection.column, &field->type, err));
-    *out = (binding){FROM_CELLS, self->request.count,
-                     self->read.every_write && column->use == RM_USE_GROUPING};
+    *out = (binding){.origin = FROM_CELLS,
+                     .index = self->request.count,
+                     .fills = self->read.every_write && !measured};
     self->selections[self->request.count++] = selection;
     return ROWMILL_OK;
 }
@@ -108,8 +116,10 @@ static rowmill_status find_gaps(const table_source *self, bool *gaps, rowmill_er
     return status;
 }
 
+/* Keeps those of the producers' writes that hold a measured value, and says whether there are any.
+ */
 static rowmill_status drop_derived(const table_source *self, rm_batch *writes, rm_arena *arena,
-                                   rowmill_error *err)
+                                   bool *any_kept, rowmill_error *err)
 {
     const int64_t *stamps = writes->columns[RM_STAMPS].integers;
     uint32_t *rows, kept = 0;
@@ -128,12 +138,28 @@ static rowmill_status drop_derived(const table_source *self, rm_batch *writes, r
                                      row) == RM_PRESENT;
         rows[kept] = row;
         kept += counts;
+        *any_kept |= counts && rm_stamp_is_derived(stamps[row]);
     }
     for (uint32_t c = 0; c < writes->width; c++)
         if (writes->columns[c].count)
             RM_TRY(
                 rm_vector_take(&writes->columns[c], rows, kept, arena, &writes->columns[c], err));
     writes->count = kept;
+    return ROWMILL_OK;
+}
+
+/* Leaves the producers' writes nothing to add to measures but their cells. */
+static rowmill_status hide_derived(const table_source *self, const int64_t *stamps, rm_batch *rows,
+                                   rm_arena *arena, rowmill_error *err)
+{
+    for (uint32_t c = 0; c < rows->width; c++) {
+        if (!self->bindings[c].hides_derived)
+            continue;
+        RM_TRY(rm_vector_own_states(&rows->columns[c], arena, err));
+        for (uint32_t row = 0; row < rows->count; row++)
+            if (rm_stamp_is_derived(stamps[row]))
+                rows->columns[c].states[row] = RM_ABSENT;
+    }
     return ROWMILL_OK;
 }
 
@@ -243,6 +269,7 @@ static rowmill_status next_of_table(rm_source *source, size_t task, bool first, 
     rm_reader **reader = &self->readers[worker].main;
     rm_arena *arena = &source->scratch[worker];
     rm_vector entities = {0}, *key_fields = NULL;
+    bool has_derived = false;
     rm_batch read;
 
     *out = (rm_batch){0};
@@ -256,7 +283,7 @@ static rowmill_status next_of_table(rm_source *source, size_t task, bool first, 
         if (read.count == 0)
             return ROWMILL_OK;
         if (self->read.every_write)
-            RM_TRY(drop_derived(self, &read, arena, err));
+            RM_TRY(drop_derived(self, &read, arena, &has_derived, err));
     } while (read.count == 0);
     if (self->request.with_keys)
         RM_TRY(entities_of(self, &read.columns[RM_KEYS], arena, &entities, err));
@@ -270,8 +297,12 @@ static rowmill_status next_of_table(rm_source *source, size_t task, bool first, 
         out->columns[c] =
             key_fields && from->origin == FROM_KEY
                 ? key_fields[from->index]
-                : read.columns[from->origin == FROM_TIME ? RM_TIMES : RM_FIRST_CELL + from->index];
+                : read.columns[from->origin == FROM_TIME    ? RM_TIMES
+                               : from->origin == FROM_STAMP ? RM_STAMPS
+                                                            : RM_FIRST_CELL + from->index];
     }
+    if (has_derived)
+        RM_TRY(hide_derived(self, read.columns[RM_STAMPS].integers, out, arena, err));
     if (entities.count && self->newest_request.count)
         RM_TRY(fill_gaps(self, worker, &entities, out, arena, err));
     for (uint32_t c = 0; c < source->width; c++)

@@ -38,6 +38,12 @@ static rowmill_status plan_columns(grouping *self, rowmill_error *err)
 
         RM_TRY(rm_parse_function(aggregates.items[self->measure_count], &measure->function, &name,
                                  err));
+        /* Another aggregate may bring producers' writes along, which `count` must not see. */
+        if (!name && job->table && job->view.max_versions == RM_UNLIMITED && aggregates.count > 1) {
+            measure->input = self->column_count++;
+            self->columns[measure->input] = (rm_source_column){.name = "", .use = RM_USE_COUNTING};
+            continue;
+        }
         measure->input = name ? (uint32_t)job->by.count : RM_NO_INPUT;
         if (!name)
             continue;
@@ -81,7 +87,8 @@ static rowmill_status name_results(grouping *self, rowmill_error *err)
     for (uint32_t r = 0; r < width; r++) {
         rm_measure *measure = r < key_count ? NULL : &self->measures[r - key_count];
         if (measure)
-            RM_NEED(measure->name = measure->input == RM_NO_INPUT
+            RM_NEED(measure->name = measure->input == RM_NO_INPUT ||
+                                            self->columns[measure->input].use == RM_USE_COUNTING
                                         ? "count"
                                         : rm_arena_printf(&self->arena, "%s_%s",
                                                           rm_function_name(measure->function),
