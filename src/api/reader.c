@@ -106,13 +106,14 @@ static rowmill_status refresh(rowmill_reader *reader, rowmill_error *err)
         return ROWMILL_OK;
     const double looked = rm_monotonic_seconds();
     RM_TRY(rm_table_as_of(reader->table, reader->moment, &newest, &now, err));
+    const bool same_layout = reader->layout == newest->layout;
     if (newest != reader->snapshot || (reader->expires && now != reader->request.now))
         close_rows(reader);
     rm_snapshot_release(reader->snapshot);
     reader->snapshot = newest;
     reader->request.now = now;
     reader->looked = looked;
-    if (reader->layout == newest->layout)
+    if (same_layout)
         return ROWMILL_OK;
     rm_layout_release(reader->layout);
     reader->layout = rm_layout_hold(newest->layout);

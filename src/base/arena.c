@@ -5,7 +5,16 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#ifdef __SANITIZE_ADDRESS__
+/* GCC and Clang each have their own way of saying that AddressSanitizer is on. */
+#if defined(__SANITIZE_ADDRESS__)
+#define POISONS
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define POISONS
+#endif
+#endif
+
+#ifdef POISONS
 #include <sanitizer/asan_interface.h>
 #define RED_ZONE 16
 #else
@@ -160,7 +169,7 @@ rm_arena_mark rm_arena_save(const rm_arena *arena)
 
 void rm_arena_rewind(rm_arena *arena, rm_arena_mark mark)
 {
-#ifdef __SANITIZE_ADDRESS__
+#ifdef POISONS
     for (rm_arena_block *block = mark.block ? mark.block : arena->first; arena->current;
          block = block->next) {
         char *from = block == mark.block ? mark.next : (char *)(block + 1);
