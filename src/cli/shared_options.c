@@ -40,6 +40,7 @@ const rm_option rm_input_flags[] = {
      false},
     {"quote", "CHARACTER|none", "around fields (default: the double quote)", false},
     {"fields", "NAME,...", "for CSV that has no header: the names of its fields", true},
+    {"total-row", "skip|keep", "for CSV whose first or last row looks like totals", false},
     {"record-tag", "NAME", "the XML element that holds a record", false},
     {"encoding", "NAME", "of a file that is not UTF-8, such as windows-1252 or UTF-16", false},
     {0},
@@ -126,6 +127,19 @@ static rowmill_status read_character(const rm_call *call, const char *name, char
     return ROWMILL_OK;
 }
 
+static rowmill_status read_total_row(const rm_call *call, rm_total_row *out, rowmill_error *err)
+{
+    const char *given = rm_flag(call, "total-row");
+
+    if (!given)
+        return ROWMILL_OK;
+    if (strcasecmp(given, "skip") != 0 && strcasecmp(given, "keep") != 0)
+        return rm_fail(err, ROWMILL_INVALID, "--total-row takes skip or keep, not \"%s\"",
+                       rm_excerpt_of(rm_text(given)).text);
+    *out = strcasecmp(given, "skip") == 0 ? RM_TOTAL_ROW_SKIP : RM_TOTAL_ROW_KEEP;
+    return ROWMILL_OK;
+}
+
 rowmill_status rm_read_input(rm_call *call, rm_input_options *out, rowmill_error *err)
 {
     const char *quote = rm_flag(call, "quote");
@@ -145,6 +159,7 @@ rowmill_status rm_read_input(rm_call *call, rm_input_options *out, rowmill_error
         RM_TRY(read_character(call, "quote", &out->quote, err));
     if (out->separator && !out->no_quotes && out->separator == (out->quote ? out->quote : '"'))
         return rm_fail(err, ROWMILL_INVALID, "the separator and the quote must differ");
+    RM_TRY(read_total_row(call, &out->total_row, err));
     rm_texts fields;
     RM_TRY(rm_flag_list(call, "fields", true, &fields, err));
     out->fields = fields.items;

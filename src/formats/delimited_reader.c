@@ -2,6 +2,7 @@
 #include "formats/reader.h"
 
 #include "base/number.h"
+#include "formats/total_row.h"
 
 #define FIRST_HEAD (16 * RM_KIB)
 #define LARGEST_HEAD (4 * RM_MIB)
@@ -115,7 +116,7 @@ static rowmill_status open_delimited(const rm_format_worker *worker, rm_input_fi
     file->reject_header = dialect->header;
     file->reject_extension = dialect->syntax.separator == '\t' ? "tsv" : "csv";
     file->skipped_lines = dialect->skipped_lines;
-    return ROWMILL_OK;
+    return rm_leave_out_totals(worker, file, dialect, err);
 }
 
 static rowmill_status read_delimited(const rm_format_worker *worker, const rm_read_request *request,

@@ -12,6 +12,8 @@
 
 #define RM_RECORD_LIMIT (64 * RM_MIB)
 
+typedef enum rm_total_row { RM_TOTAL_ROW_GUESS, RM_TOTAL_ROW_SKIP, RM_TOTAL_ROW_KEEP } rm_total_row;
+
 typedef struct rm_input_options {
     const char *const *paths;
     size_t path_count;
@@ -21,6 +23,7 @@ typedef struct rm_input_options {
     bool no_quotes;
     const char *const *fields; /* the names for CSV without a header */
     size_t field_count;
+    rm_total_row total_row; /* of CSV */
     const char *record_tag; /* of XML */
     const char *encoding;   /* NULL for UTF-8 */
     const rm_field *types;  /* declared ones */

@@ -43,7 +43,7 @@ typedef struct rm_input_file {
 
 /* One thread's means. */
 typedef struct rm_format_worker {
-    const rm_runtime *runtime;
+    rm_runtime *runtime;
     const rm_input_options *options;
     rm_arena *lasting; /* until the input is closed */
     rm_arena *scratch; /* until this worker's next split */

@@ -98,7 +98,7 @@ static void try_format(trial self, const rm_input_options *options, const uint8_
     static int descriptor;
     static rm_file spool;
     static void *state;
-    const rm_runtime runtime = {.env = rm_local_env()};
+    rm_runtime runtime = {.env = rm_local_env()};
     rm_input_file *file = &self.file;
     rowmill_error err;
 
