@@ -98,9 +98,11 @@ static rowmill_status read_head(reading *self, const rm_csv_hints *hints, rm_are
     RM_TRY(rm_csv_mark(self->text, self->syntax, arena, &self->marks, err));
     for (uint32_t r = 0, first = 0; r < self->marks.records && self->count < RECORDS_SEEN; r++) {
         record row = {.first = first, .width = self->marks.last_fields[r] + 1 - first};
-        for (uint32_t field = 0; field < row.width; field++)
+        /* Below the records that may be the header, it only matters whether one is blank. */
+        const uint32_t enough = self->count < MOST_TITLE_LINES ? row.width : 1;
+        row.filled = row.starts_filled = bare_field(self, &row, 0).size > 0;
+        for (uint32_t field = 1; field < row.width && row.filled < enough; field++)
             row.filled += bare_field(self, &row, field).size > 0;
-        row.starts_filled = bare_field(self, &row, 0).size > 0;
         if (row.filled)
             self->records[self->count++] = row;
         first += row.width;
@@ -156,22 +158,35 @@ typedef struct evidence {
     size_t clear, doubtful;
 } evidence;
 
-static void weigh(rowmill_bytes value, char mark, evidence *seen)
+static evidence weigh(const reading *self, char mark)
 {
+    const rowmill_bytes text = self->text;
+    /* A value holds the separator only within quotes. */
+    const char needed = (char)(mark == self->syntax.separator ? self->syntax.quote : mark);
+    evidence seen = {0};
     double number;
 
-    if (!memchr(value.data, mark, value.size) || !rm_parse_double(value, mark, &number))
-        return;
-    seen->doubtful += rm_could_be_thousands(value, mark);
-    seen->clear += !rm_could_be_thousands(value, mark);
+    if (!memchr(text.data, needed, text.size))
+        return seen;
+    for (uint32_t r = self->header + 1; r < self->count; r++) {
+        for (uint32_t field = 0; field < self->records[r].width; field++) {
+            const rowmill_bytes value = bare_field(self, &self->records[r], field);
+            if (memchr(value.data, mark, value.size) && rm_parse_double(value, mark, &number))
+                ++*(rm_could_be_thousands(value, mark) ? &seen.doubtful : &seen.clear);
+        }
+    }
+    return seen;
 }
 
 /* Where semicolons separate, it is often because commas mark decimals. Elsewhere "1,2" may as well
  * be a list. */
-static char decimal_mark(char separator, evidence commas, evidence points)
+static char decimal_mark(const reading *self)
 {
-    if (separator != ';')
-        return commas.clear && !points.clear ? RM_DOUBTFUL_MARK(',') : '.';
+    const evidence commas = weigh(self, ',');
+
+    if (self->syntax.separator != ';')
+        return commas.clear && !weigh(self, '.').clear ? RM_DOUBTFUL_MARK(',') : '.';
+    const evidence points = weigh(self, '.');
     if (commas.clear || points.clear)
         return commas.clear * 2 >= points.clear ? ',' : '.';
     if (points.doubtful)
@@ -179,25 +194,21 @@ static char decimal_mark(char separator, evidence commas, evidence points)
     return commas.doubtful ? ',' : '.';
 }
 
-static void study_values(const reading *self, rm_csv_dialect *dialect)
+/* Whether all values are in quotes, though some are numbers. */
+static bool quotes_all(const reading *self)
 {
-    evidence commas = {0}, points = {0};
-    size_t quoted_numbers = 0, bare = 0;
+    bool has_number = false;
     double number;
 
     for (uint32_t r = self->header + 1; r < self->count; r++) {
         for (uint32_t field = 0; field < self->records[r].width; field++) {
-            const rowmill_bytes raw = raw_field(self, &self->records[r], field),
-                                value = bare_field(self, &self->records[r], field);
-            weigh(value, ',', &commas);
-            weigh(value, '.', &points);
-            quoted_numbers +=
-                is_quoted(self, raw) && value.size && rm_parse_double(value, '.', &number);
-            bare += !is_quoted(self, raw);
+            const rowmill_bytes value = bare_field(self, &self->records[r], field);
+            if (!is_quoted(self, raw_field(self, &self->records[r], field)))
+                return false;
+            has_number = has_number || (value.size && rm_parse_double(value, '.', &number));
         }
     }
-    dialect->point = decimal_mark(self->syntax.separator, commas, points);
-    dialect->quotes_all = quoted_numbers && !bare;
+    return has_number;
 }
 
 static rowmill_status take_names(const reading *self, rm_arena *arena, rm_csv_dialect *dialect,
@@ -297,7 +308,8 @@ static rowmill_status detect(rowmill_bytes head, bool whole, const rm_csv_hints 
     out->data_start = RM_MIN(start + end, head.size);
     for (uint32_t at = 0; at < end; at++)
         out->data_line += text[at] == syntax.newline;
-    study_values(best, out);
+    out->point = decimal_mark(best);
+    out->quotes_all = quotes_all(best);
     return take_names(best, arena, out, err);
 }
 
