@@ -194,18 +194,23 @@ static char decimal_mark(const reading *self)
     return commas.doubtful ? ',' : '.';
 }
 
-/* Whether all values are in quotes, though some are numbers. */
+/* Whether all values are in quotes, though some are numbers; or all but the numbers, and the header
+ * too. Such writers put a missing number in quotes. */
 static bool quotes_all(const reading *self)
 {
+    const bool quotes_names = is_quoted(self, raw_field(self, &self->records[self->header], 0));
     bool has_number = false;
     double number;
 
     for (uint32_t r = self->header + 1; r < self->count; r++) {
         for (uint32_t field = 0; field < self->records[r].width; field++) {
             const rowmill_bytes value = bare_field(self, &self->records[r], field);
-            if (!is_quoted(self, raw_field(self, &self->records[r], field)))
+            const bool quoted = is_quoted(self, raw_field(self, &self->records[r], field));
+            const bool is_number =
+                (!quoted || !has_number) && value.size && rm_parse_double(value, '.', &number);
+            if (!quoted && !(quotes_names && is_number))
                 return false;
-            has_number = has_number || (value.size && rm_parse_double(value, '.', &number));
+            has_number |= is_number;
         }
     }
     return has_number;

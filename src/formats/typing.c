@@ -57,6 +57,13 @@ static rm_type_set types_of_kinds(unsigned kinds)
                                                                   : 0);
 }
 
+/* "" does not turn a column that holds numbers or booleans into text. */
+static rm_text_style style_for(const rm_wanted *wanted, rm_text_style style)
+{
+    style.empty_is_null |= (wanted->allowed & ~RM_TEXT_TYPES) != 0;
+    return style;
+}
+
 rm_type_set rm_raw_infer(const rm_raw_column *raw, const rm_wanted *wanted, rm_text_style style,
                          rm_type_set set, uint32_t *culprit)
 {
@@ -78,8 +85,8 @@ rm_type_set rm_raw_infer(const rm_raw_column *raw, const rm_wanted *wanted, rm_t
     }
     if (!any || !(set & ~RM_TEXT_TYPES))
         return set;
-    const rm_type_set left =
-        rm_infer(&raw->values, style, (set & RM_ANY_TYPE) | BIT(STRING), culprit);
+    const rm_type_set left = rm_infer(&raw->values, style_for(wanted, style),
+                                      (set & RM_ANY_TYPE) | BIT(STRING), culprit);
     return left & BIT(NULL) ? set : set & (left | RM_TEXT_TYPES);
 }
 
@@ -127,7 +134,7 @@ rowmill_status rm_raw_as_inferred(const rm_raw_column *raw, const rm_wanted *wan
         return rm_raw_as_json(raw, arena, out, err);
     if (raw->is_typed || type == RM_TYPE_BYTES)
         return rm_vector_cast(&raw->values, type, arena, out, err);
-    return rm_convert_inferred(&raw->values, type, style, arena, out, fits, err);
+    return rm_convert_inferred(&raw->values, type, style_for(wanted, style), arena, out, fits, err);
 }
 
 static rowmill_status check_presence(const rm_wanted *wanted, const char *name,

@@ -236,7 +236,10 @@ static rowmill_status encode_as(rm_cell_encoder *encoder, const candidate *write
 rowmill_status rm_encode_cell(rm_cell_encoder *encoder, rm_offer_form form, const rm_value *offer,
                               rm_value *cell, rowmill_error *err)
 {
-    const rm_value given = *offer;
+    const bool is_inferred_null = encoder->inferred && form == RM_OFFER_JSON &&
+                                  rm_type_is_text(offer->type) &&
+                                  rm_equal(rm_trim(offer->text), rm_text("null"));
+    const rm_value given = is_inferred_null ? (rm_value){.type = RM_TYPE_NULL} : *offer;
     rowmill_error later;
 
     if (given.type == RM_TYPE_NULL) {
