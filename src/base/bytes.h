@@ -139,6 +139,16 @@ static inline int rm_compare(rowmill_bytes a, rowmill_bytes b)
     return order ? order : (a.size > b.size) - (a.size < b.size);
 }
 
+/* The same for padded texts, without a call. */
+RM_INLINE int rm_compare_padded(rowmill_bytes a, rowmill_bytes b)
+{
+    const size_t shared = rm_shared_prefix(a, b);
+
+    return shared < RM_MIN(a.size, b.size)
+               ? (unsigned char)a.data[shared] - (unsigned char)b.data[shared]
+               : (a.size > b.size) - (a.size < b.size);
+}
+
 static inline bool rm_starts_with(rowmill_bytes text, rowmill_bytes prefix)
 {
     return text.size >= prefix.size &&

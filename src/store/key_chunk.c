@@ -138,7 +138,7 @@ static rowmill_status decode_distinct(const rm_key_chunk *chunk, uint32_t first,
         to += before.size;
         ends[i] = (uint32_t)(to - text);
     }
-    *out = rm_vector_slice(out, lead, count);
+    rm_vector_drop_lead(out, lead);
     return ROWMILL_OK;
 }
 
@@ -182,13 +182,15 @@ static rowmill_status find_group(const rm_key_chunk *chunk, rowmill_bytes rest, 
 
     while (high - low > 1) {
         const uint32_t middle = (low + high) / 2;
+        rm_packed_prefetch(chunk->signposts, (low + middle) / 2);
+        rm_packed_prefetch(chunk->signposts, (middle + high) / 2);
         const uint64_t signpost = rm_packed_at(chunk->signposts, middle);
         bool less = signpost < wanted;
         if (signpost == wanted) {
             rm_vector head;
             RM_TRY(rm_strings_decode(&chunk->suffixes, middle * RM_STREAM_GROUP, 1, arena, &head,
                                      err));
-            less = rm_compare(rm_vector_entry(&head, 0), rest) < 0;
+            less = rm_compare_padded(rm_vector_entry(&head, 0), rest) < 0;
         }
         low = less ? middle : low;
         high = less ? high : middle;
@@ -199,18 +201,16 @@ static rowmill_status find_group(const rm_key_chunk *chunk, rowmill_bytes rest, 
 
 static bool spans(const rm_vector *keys, rowmill_bytes key)
 {
-    return keys->count && rm_compare(rm_vector_entry(keys, 0), key) <= 0 &&
-           rm_compare(rm_vector_entry(keys, keys->count - 1), key) >= 0;
+    return keys->count && rm_compare_padded(rm_vector_entry(keys, 0), key) <= 0 &&
+           rm_compare_padded(rm_vector_entry(keys, keys->count - 1), key) >= 0;
 }
 
 rowmill_status rm_key_chunk_seek(const rm_key_chunk *chunk, rowmill_bytes key, rm_key_group *group,
                                  uint32_t *row, rowmill_error *err)
 {
     if (!spans(&group->keys, key)) {
-        rm_vector keys;
-
-        if (!rm_starts_with(key, chunk->prefix)) {
-            *row = rm_compare(key, chunk->prefix) < 0 ? 0 : chunk->rows;
+        if (rm_shared_prefix(key, chunk->prefix) < chunk->prefix.size) {
+            *row = rm_compare_padded(key, chunk->prefix) < 0 ? 0 : chunk->rows;
             return ROWMILL_OK;
         }
         group->keys.count = 0;
@@ -219,15 +219,19 @@ rowmill_status rm_key_chunk_seek(const rm_key_chunk *chunk, rowmill_bytes key, r
                           &group->first, err));
         group->first *= RM_STREAM_GROUP;
         rm_packed_prefetch(chunk->shared, group->first);
-        RM_TRY(decode_distinct(chunk, group->first,
-                               RM_MIN(chunk->distinct - group->first, (uint32_t)RM_STREAM_GROUP),
-                               &group->arena, &keys, err));
-        group->keys = keys;
+        rm_strings_prefetch(&chunk->suffixes, group->first);
+        const uint32_t count = RM_MIN(chunk->distinct - group->first, (uint32_t)RM_STREAM_GROUP);
+        const rowmill_status status =
+            decode_distinct(chunk, group->first, count, &group->arena, &group->keys, err);
+        if (status != ROWMILL_OK) {
+            group->keys.count = 0;
+            return status;
+        }
     }
     uint32_t low = 0;
     for (uint32_t high = group->keys.count; low < high;) {
         const uint32_t middle = (low + high) / 2;
-        const bool less = rm_compare(rm_vector_entry(&group->keys, middle), key) < 0;
+        const bool less = rm_compare_padded(rm_vector_entry(&group->keys, middle), key) < 0;
         low = less ? middle + 1 : low;
         high = less ? high : middle;
     }

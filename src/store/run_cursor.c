@@ -2,7 +2,7 @@
 
 static bool is_past(rowmill_bytes key, rowmill_bytes limit)
 {
-    return limit.size && rm_compare(key, limit) >= 0;
+    return limit.size && rm_compare_padded(key, limit) >= 0;
 }
 
 static rowmill_status enter_segment(rm_run_cursor *cursor, uint32_t segment, rowmill_bytes limit,
@@ -27,7 +27,7 @@ rowmill_status rm_cursor_find_block(rm_run_cursor *cursor, rowmill_bytes key, ro
 
     while (low < high) {
         const uint32_t middle = (low + high) / 2;
-        if (rm_compare(cursor->run->segments[middle].last_key, key) < 0)
+        if (rm_compare_padded(cursor->run->segments[middle].last_key, key) < 0)
             low = middle + 1;
         else
             high = middle;
@@ -37,7 +37,7 @@ rowmill_status rm_cursor_find_block(rm_run_cursor *cursor, rowmill_bytes key, ro
         return ROWMILL_OK;
     for (low = 0, high = cursor->footer->block_count - 1; low < high;) {
         const uint32_t middle = (low + high) / 2;
-        if (rm_compare(cursor->footer->blocks[middle].last_key, key) < 0)
+        if (rm_compare_padded(cursor->footer->blocks[middle].last_key, key) < 0)
             low = middle + 1;
         else
             high = middle;
@@ -153,9 +153,9 @@ rowmill_status rm_cursor_find_row(rm_run_cursor *cursor, rowmill_bytes key, uint
                                   rowmill_error *err)
 {
     const rm_block *block = cursor->block;
-    const bool before = rm_compare(key, block->first_key) <= 0;
+    const bool before = rm_compare_padded(key, block->first_key) <= 0;
 
-    if (before || rm_compare(key, block->last_key) > 0) {
+    if (before || rm_compare_padded(key, block->last_key) > 0) {
         *row = before ? 0 : block->rows;
         return ROWMILL_OK;
     }

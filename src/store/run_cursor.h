@@ -25,7 +25,7 @@ typedef struct rm_run_cursor {
 } rm_run_cursor;
 
 /* Moves to the start of the first block that holds `key` or anything after it. It may stop short,
- * at the end, if there is nothing before `limit`. An empty limit is none. */
+ * at the end, if there is nothing before `limit`. An empty limit is none. Both are padded. */
 rowmill_status rm_cursor_find_block(rm_run_cursor *cursor, rowmill_bytes key, rowmill_bytes limit,
                                     rowmill_error *err);
 rowmill_status rm_cursor_next_block(rm_run_cursor *cursor, rowmill_bytes limit, rowmill_error *err);

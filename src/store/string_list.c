@@ -175,7 +175,7 @@ rowmill_status rm_strings_decode(const rm_strings *strings, uint32_t first, uint
             return rm_malformed(err);
         out->text = stored.data;
     }
-    *out = rm_vector_slice(out, lead, count);
+    rm_vector_drop_lead(out, lead);
     return ROWMILL_OK;
 }
 

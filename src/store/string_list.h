@@ -32,6 +32,14 @@ void rm_get_strings(rm_parser *in, uint32_t count, rm_strings *out);
 rowmill_status rm_strings_decode(const rm_strings *strings, uint32_t first, uint32_t count,
                                  rm_arena *arena, rm_vector *out, rowmill_error *err);
 
+/* Takes the first rows off a text vector without codes or states. */
+static inline void rm_vector_drop_lead(rm_vector *texts, uint32_t lead)
+{
+    texts->begins += lead;
+    texts->ends += lead;
+    texts->count -= lead;
+}
+
 /* Starts to bring in from memory what decoding one string reads. */
 void rm_strings_prefetch(const rm_strings *strings, uint32_t index);
 
