@@ -61,7 +61,8 @@ ROWMILL_API rowmill_status rowmill_writer_open(rowmill_table *table, size_t buff
  * Checks and `total` need rowmill_table_write. */
 ROWMILL_API rowmill_status rowmill_writer_add(rowmill_writer *writer, const rowmill_write *writes,
                                               size_t count, rowmill_error *err);
-/* Commits what is buffered, durably. After a failure the writes are still buffered. */
+/* Commits what is buffered, durably. After a failure the writes are still buffered, unless the
+ * message says that the commit is visible or may have been made. */
 ROWMILL_API rowmill_status rowmill_writer_flush(rowmill_writer *writer, rowmill_error *err);
 /* Flushes, and frees the writer even if that fails. Accepts NULL. */
 ROWMILL_API rowmill_status rowmill_writer_close(rowmill_writer *writer, rowmill_error *err);
