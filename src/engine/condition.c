@@ -116,13 +116,15 @@ bool rm_condition_holds(const rm_condition *condition, const rm_value *value)
     return condition->comparison & (order < 0 ? RM_LESS : order > 0 ? RM_GREATER : RM_EQUAL);
 }
 
-#define NARROW(test)                                              \
-    for (uint32_t i = 0; i < *count; i++) {                       \
-        const uint32_t row = rows[i];                             \
-        rows[kept] = row;                                         \
-        kept += (!states || states[row] == RM_PRESENT) && (test); \
+/* Neither has a branch, as none could be predicted. */
+#define NARROW(test)                                                    \
+    for (size_t i = 0, all = *count; i < all; i++) {                    \
+        const uint32_t row = rows[i];                                   \
+        rows[kept] = row;                                               \
+        kept += (!states || states[row] == RM_PRESENT) & ((test) != 0); \
     }
-#define ORDER_BIT(a, b) ((a) < (b) ? RM_LESS : (a) == (b) ? RM_EQUAL : RM_GREATER)
+#define ORDER_BIT(a, b) \
+    (((a) < (b)) * RM_LESS | ((a) == (b)) * RM_EQUAL | !((a) <= (b)) * RM_GREATER)
 
 static rowmill_status narrow(const rm_condition *condition, const rm_vector *column, uint32_t *rows,
                              uint32_t *count, rm_arena *arena, rowmill_error *err)

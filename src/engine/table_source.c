@@ -22,6 +22,7 @@ typedef struct readers {
 typedef struct table_source {
     rm_source base;
     rm_table_read read;
+    const rm_snapshot *main_runs; /* those of the snapshot that `request` is for */
     binding *bindings;
     rm_selection *selections;
     rm_request request, newest_request;
@@ -84,36 +85,62 @@ static rowmill_status bind_column(table_source *self, const rm_source_column *co
     return ROWMILL_OK;
 }
 
-/* Whether any write could lack the column, or be a producer's. */
+static bool holds_measured(const void *context, const rm_block *block)
+{
+    const table_source *self = context;
+
+    for (const binding *own = self->bindings; own < self->bindings + self->base.width; own++)
+        if (own->origin == FROM_CELLS && !own->fills &&
+            rm_block_chunk(block, self->selections[own->index].column->label.id))
+            return true;
+    return false;
+}
+
+/* Leaves out the runs of producers that neither add to a measure nor displace a version. */
+static rowmill_status choose_runs(table_source *self, rowmill_error *err)
+{
+    const rm_snapshot *all = self->read.snapshot;
+    rm_snapshot *chosen;
+
+    RM_TRY(rm_snapshot_excerpt(all, all->layout, 0, &self->base.arena, &chosen, err));
+    chosen->run_count = 0;
+    for (size_t r = 0; r < all->run_count; r++) {
+        bool needed = !all->runs[r]->derived || !rm_layout_keeps_everything(all->layout);
+        if (!needed)
+            RM_TRY(rm_find_block(self->read.table, &all->runs[r], 1, holds_measured, self, &needed,
+                                 err));
+        if (needed)
+            chosen->runs[chosen->run_count++] = all->runs[r];
+    }
+    self->main_runs = chosen;
+    return ROWMILL_OK;
+}
+
+static bool has_gaps(const void *context, const rm_block *block)
+{
+    const table_source *self = context;
+
+    for (const binding *own = self->bindings; own < self->bindings + self->base.width; own++) {
+        if (!own->fills)
+            continue;
+        const rm_chunk *chunk =
+            rm_block_chunk(block, self->selections[own->index].column->label.id);
+        if (!chunk || chunk->states & 1U << RM_ABSENT)
+            return true;
+    }
+    return false;
+}
+
+/* Whether any write could lack a column that is filled. */
 static rowmill_status find_gaps(const table_source *self, bool *gaps, rowmill_error *err)
 {
-    const rm_snapshot *snapshot = self->read.snapshot;
-    rm_segment_file file = {.env = self->base.runtime->env,
-                            .folder = self->read.table->folder.text};
-    rowmill_status status = ROWMILL_OK;
+    const rm_snapshot *runs = self->main_runs;
 
-    *gaps = rm_layout_has_maps(snapshot->layout) || snapshot->layout->group_count > 1 ||
-            snapshot->position.last_delete;
-    for (size_t r = 0; r < snapshot->run_count; r++) {
-        rm_run *run = snapshot->runs[r];
-        for (uint32_t s = 0; status == ROWMILL_OK && !*gaps && s < run->segment_count; s++) {
-            const rm_footer *footer;
-            status = rm_segment_footer(&file, run, &run->segments[s], &footer, err);
-            for (uint32_t b = 0; status == ROWMILL_OK && b < footer->block_count; b++) {
-                for (uint32_t c = 0; c < self->base.width; c++) {
-                    const rm_chunk *chunk =
-                        self->bindings[c].fills
-                            ? rm_block_chunk(
-                                  &footer->blocks[b],
-                                  self->selections[self->bindings[c].index].column->label.id)
-                            : NULL;
-                    *gaps |= self->bindings[c].fills && (!chunk || chunk->states & 1U << RM_ABSENT);
-                }
-            }
-        }
-    }
-    rm_file_close(&file.file);
-    return status;
+    *gaps = rm_layout_has_maps(runs->layout) || runs->layout->group_count > 1 ||
+            runs->position.last_delete;
+    return *gaps ? ROWMILL_OK
+                 : rm_find_block(self->read.table, runs->runs, runs->run_count, has_gaps, self,
+                                 gaps, err);
 }
 
 /* Keeps those of the producers' writes that hold a measured value, and says whether there are any.
@@ -258,8 +285,7 @@ static rowmill_status open_readers(table_source *self, readers *own, rowmill_err
             RM_TRY(rm_cell_decoder_open(self->read.snapshot->layout,
                                         self->selections[self->bindings[c].index].column, NULL,
                                         RM_AS_JSON, &own->decoders[c], err));
-    return rm_reader_open(self->read.table, self->read.snapshot, &self->request, NULL, &own->main,
-                          err);
+    return rm_reader_open(self->read.table, self->main_runs, &self->request, NULL, &own->main, err);
 }
 
 static rowmill_status next_of_table(rm_source *source, size_t task, bool first, unsigned worker,
@@ -328,6 +354,7 @@ static rowmill_status plan_filling(table_source *self, rowmill_error *err)
     rm_selection *selections;
     bool gaps;
 
+    RM_TRY(choose_runs(self, err));
     RM_TRY(find_gaps(self, &gaps, err));
     RM_NEW(selections, &self->base.arena, self->base.width);
     self->newest_request = (rm_request){.shape = RM_NEWEST_VALUES,
@@ -338,6 +365,8 @@ static rowmill_status plan_filling(table_source *self, rowmill_error *err)
         if (self->bindings[c].fills)
             selections[self->newest_request.count++] = self->selections[self->bindings[c].index];
     self->request.with_keys |= self->newest_request.count > 0;
+    /* Run by run, each would look up the same newest values again. */
+    self->request.unordered &= self->newest_request.count == 0;
     return ROWMILL_OK;
 }
 
@@ -355,6 +384,7 @@ rowmill_status rm_table_source_open(const rm_table_read *read, const rm_source_r
     source->tasks = read->range_count;
     source->expected_rows = rm_snapshot_writes(read->snapshot);
     self->read = *read;
+    self->main_runs = read->snapshot;
     RM_NEW_ZERO(self->readers, &source->arena, runtime->threads);
     RM_NEW_ZERO(self->bindings, &source->arena, source->width);
     RM_NEW(self->selections, &source->arena, source->width);

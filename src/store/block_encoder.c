@@ -63,13 +63,14 @@ RM_INLINE void bound_times_body(const int64_t *times, size_t count, rm_block *bl
 RM_VECTORISED(void, , bound_times, (const int64_t *times, size_t count, rm_block *block),
               (times, count, block))
 
-static bool any_delete(const rm_vector *stamps)
+static void note_kinds(const rm_vector *stamps, rm_block *block)
 {
     int64_t all = 0;
 
     for (size_t i = 0, count = stamps->count; i < count; i++)
         all |= stamps->integers[i];
-    return all & RM_DELETE_AT;
+    block->has_deletes = all & RM_DELETE_AT;
+    block->hides = rm_stamp_kind(all) != RM_ADD;
 }
 
 static void list_chunk(rm_block_encoder *self, rm_block *block, uint32_t id, unsigned states,
@@ -106,7 +107,7 @@ static rowmill_status encode_column(rm_block_encoder *self, uint32_t c, const rm
     if (column->id == RM_TIMES)
         bound_times(values->integers, values->count, block);
     if (column->id == RM_STAMPS)
-        block->has_deletes = any_delete(values);
+        note_kinds(values, block);
     list_chunk(self, block, column->id, states, start);
     return ROWMILL_OK;
 }
@@ -122,7 +123,8 @@ static void list_block(rm_block_encoder *self, const rm_block *block)
     self->rows += block->rows;
     rm_put_varint(footer, block->rows);
     rm_put_varint(footer, block->distinct_keys);
-    rm_put_byte(footer, block->has_deletes);
+    rm_put_byte(footer, (block->has_deletes ? RM_BLOCK_HAS_DELETES : 0) |
+                            (block->hides ? RM_BLOCK_HIDES : 0));
     rm_put_varint(footer, (uint64_t)block->least_time);
     rm_put_varint(footer, (uint64_t)block->most_time);
     rm_put_sized(footer, block->first_key);

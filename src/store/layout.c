@@ -183,3 +183,12 @@ bool rm_layout_covers(const rm_layout *later, const rm_layout *earlier)
     }
     return covers;
 }
+
+bool rm_layout_keeps_everything(const rm_layout *layout)
+{
+    for (uint32_t g = 0; g < layout->group_count; g++)
+        if (layout->groups[g].max_versions != RM_UNLIMITED ||
+            layout->groups[g].ttl_seconds != RM_UNLIMITED)
+            return false;
+    return true;
+}

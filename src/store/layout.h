@@ -140,6 +140,8 @@ rm_group *rm_layout_group(const rm_layout *layout, uint32_t id);
 rm_family *rm_layout_family(const rm_layout *layout, uint32_t id);
 rm_column *rm_layout_column(const rm_layout *layout, uint32_t id);
 rm_group *rm_column_group(const rm_layout *layout, const rm_column *column);
+/* No locality group limits versions or their age. */
+bool rm_layout_keeps_everything(const rm_layout *layout);
 bool rm_layout_has_maps(const rm_layout *layout);
 
 static inline bool rm_column_is_map(const rm_column *column)

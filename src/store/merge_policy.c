@@ -45,16 +45,8 @@ size_t rm_first_due(const rm_snapshot *snapshot)
     return due == count && count > MOST_RUNS ? MOST_RUNS / 2 : due;
 }
 
-static bool keeps_everything(const rm_layout *layout)
-{
-    for (uint32_t g = 0; g < layout->group_count; g++)
-        if (layout->groups[g].max_versions != RM_UNLIMITED ||
-            layout->groups[g].ttl_seconds != RM_UNLIMITED)
-            return false;
-    return true;
-}
-
-static bool has_litter(const rm_layout *layout, const rm_block *block)
+/* Deletes, or a column that was dropped. */
+static bool has_litter(const void *layout, const rm_block *block)
 {
     for (uint32_t c = 0; c < block->chunk_count; c++)
         if (block->chunks[c].id >= RM_FIRST_COLUMN_ID &&
@@ -63,26 +55,10 @@ static bool has_litter(const rm_layout *layout, const rm_block *block)
     return block->has_deletes;
 }
 
-/* Whether any block holds deletes, or a column that was dropped. */
-static rowmill_status find_litter(const rm_snapshot *snapshot, rm_segment_file *file, bool *found,
-                                  rowmill_error *err)
-{
-    for (size_t r = 0; r < snapshot->run_count; r++) {
-        rm_run *run = snapshot->runs[r];
-        for (uint32_t s = 0; !*found && s < run->segment_count; s++) {
-            const rm_footer *footer;
-            RM_TRY(rm_segment_footer(file, run, &run->segments[s], &footer, err));
-            for (uint32_t b = 0; b < footer->block_count; b++)
-                *found |= has_litter(snapshot->layout, &footer->blocks[b]);
-        }
-    }
-    return ROWMILL_OK;
-}
-
 rowmill_status rm_first_worth_merging(const rm_table *table, const rm_snapshot *snapshot,
                                       size_t *first, rowmill_error *err)
 {
-    rm_segment_file file = {.env = table->runtime->env, .folder = table->folder.text};
+
     size_t sides_end = 1;
     uint64_t later_rows = 0;
     bool litter = false;
@@ -94,10 +70,10 @@ rowmill_status rm_first_worth_merging(const rm_table *table, const rm_snapshot *
         later_rows += snapshot->runs[r]->rows;
     /* Only a base with its side runs, under a few other writes, is better off as it is. */
     if (sides_end == 1 || later_rows > snapshot->runs[0]->rows / RM_OVERLAY_SHARE ||
-        !keeps_everything(snapshot->layout))
+        !rm_layout_keeps_everything(snapshot->layout))
         return ROWMILL_OK;
-    const rowmill_status status = find_litter(snapshot, &file, &litter, err);
-    rm_file_close(&file.file);
+    RM_TRY(rm_find_block(table, snapshot->runs, snapshot->run_count, has_litter, snapshot->layout,
+                         &litter, err));
     *first = litter ? 0 : sides_end;
-    return status;
+    return ROWMILL_OK;
 }

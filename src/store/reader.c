@@ -1,6 +1,12 @@
 /* Moves a reader's cursors, and picks the layers of each step. */
 #include "store/reader_state.h"
 
+static bool hides(const void *context, const rm_block *block)
+{
+    (void)context;
+    return block->hides;
+}
+
 static rowmill_status set_up(rm_reader *reader, const rm_table *table, const rm_snapshot *snapshot,
                              rowmill_error *err)
 {
@@ -16,12 +22,19 @@ static rowmill_status set_up(rm_reader *reader, const rm_table *table, const rm_
         reader->has_limits |= track->most_kept != RM_UNLIMITED || track->most_shown != RM_UNLIMITED;
     }
     RM_NEW(reader->layers, &reader->arena, snapshot->run_count);
-    RM_NEW(reader->cursors, &reader->arena, snapshot->run_count);
-    for (; reader->cursor_count < snapshot->run_count; reader->cursor_count++)
-        reader->cursors[reader->cursor_count] =
-            (rm_run_cursor){.run = snapshot->runs[reader->cursor_count],
+    RM_NEW(reader->all_cursors, &reader->arena, snapshot->run_count);
+    for (; reader->run_count < snapshot->run_count; reader->run_count++)
+        reader->all_cursors[reader->run_count] =
+            (rm_run_cursor){.run = snapshot->runs[reader->run_count],
                             .file = {.env = table->runtime->env, .folder = table->folder.text},
                             .cache = reader->cache};
+    bool together = request->shape != RM_WRITES || !request->unordered || reader->has_limits ||
+                    reader->run_count < 2;
+    if (!together)
+        RM_TRY(
+            rm_find_block(table, snapshot->runs, snapshot->run_count, hides, NULL, &together, err));
+    reader->cursors = reader->all_cursors;
+    reader->cursor_count = together ? reader->run_count : 1;
     return ROWMILL_OK;
 }
 
@@ -46,8 +59,8 @@ void rm_reader_close(rm_reader *reader)
 {
     if (!reader)
         return;
-    for (size_t i = 0; i < reader->cursor_count; i++)
-        rm_cursor_free(&reader->cursors[i]);
+    for (size_t i = 0; i < reader->run_count; i++)
+        rm_cursor_free(&reader->all_cursors[i]);
     for (uint32_t c = 0; c < reader->width; c++)
         rm_buffer_free(&reader->tracks[c].family_deletes);
     rm_buffer_free(&reader->start);
@@ -82,6 +95,7 @@ rowmill_status rm_reader_seek(rm_reader *reader, rowmill_bytes start, rowmill_by
                               rowmill_error *err)
 {
     restart(reader);
+    reader->cursors = reader->all_cursors;
     RM_TRY(set_key(&reader->start, start, -1, err));
     return set_key(&reader->limit, limit, -1, err);
 }
@@ -276,8 +290,15 @@ rowmill_status rm_reader_next(rm_reader *reader, rm_batch *out, rowmill_error *e
 {
     *out = reader->second;
     reader->second.count = 0;
-    for (bool ended = false; out->count == 0 && !ended;)
+    for (bool ended = false; out->count == 0 && !ended;) {
         RM_TRY(step(reader, out, &ended, err));
+        if (ended &&
+            reader->cursors + reader->cursor_count < reader->all_cursors + reader->run_count) {
+            reader->cursors++;
+            restart(reader);
+            ended = false;
+        }
+    }
     out->width = RM_FIRST_CELL + reader->request->count;
     return ROWMILL_OK;
 }

@@ -25,8 +25,11 @@ struct rm_reader {
     rm_track *tracks;
     uint32_t width;
     bool has_maps;
-    bool has_conditions; /* expiry, a time range or a qualifier can hide cells */
-    bool has_limits;     /* so can a number of versions */
+    bool has_conditions;        /* expiry, a time range or a qualifier can hide cells */
+    bool has_limits;            /* so can a number of versions */
+    rm_run_cursor *all_cursors; /* one for each run */
+    size_t run_count;
+    /* Those in use: all, or where no write depends on another, one at a time. */
     rm_run_cursor *cursors;
     size_t cursor_count;
     rm_buffer start, limit, cut;

@@ -38,7 +38,7 @@ typedef struct rm_request {
     int64_t min_time, end_time; /* cells from the first up to the second; an end of 0 is none */
     int64_t now;                /* by which cells expire */
     bool with_keys, with_times, with_stamps;
-    bool unordered; /* the batches need not come in key order */
+    bool unordered; /* the batches need not come in key order; only for rm_reader_seek */
     /* For compaction: yield the deletes too, and the versions beyond a column's limit. */
     bool keep_deletes, keep_displaced;
 } rm_request;

@@ -212,7 +212,9 @@ static rowmill_status parse_footer(rowmill_bytes bytes, rm_run *run, uint64_t da
         rm_block *block = &footer->blocks[b];
         block->rows = (uint32_t)rm_get_bounded(&in, 1 << 20);
         block->distinct_keys = (uint32_t)rm_get_bounded(&in, block->rows);
-        block->has_deletes = rm_get_byte(&in);
+        const unsigned flags = rm_get_byte(&in);
+        block->has_deletes = flags & RM_BLOCK_HAS_DELETES;
+        block->hides = flags & RM_BLOCK_HIDES;
         block->least_time = (int64_t)rm_get_bounded(&in, INT64_MAX);
         block->most_time = (int64_t)rm_get_bounded(&in, INT64_MAX);
         block->first_key = rm_get_sized(&in);

@@ -63,9 +63,13 @@ typedef struct rm_chunk {
     uint64_t offset, checksum;
 } rm_chunk;
 
+/* The flags of a block in its footer. */
+enum { RM_BLOCK_HAS_DELETES = 1, RM_BLOCK_HIDES = 2 };
+
 typedef struct rm_block {
     uint32_t rows, distinct_keys;
     bool has_deletes;
+    bool hides; /* it holds a write of another kind than RM_ADD */
     int64_t least_time, most_time;
     rowmill_bytes first_key, last_key;
     rm_chunk *chunks; /* by rising id; the keys come first */

@@ -322,3 +322,22 @@ rowmill_status rm_snapshot_excerpt(const rm_snapshot *snapshot, rm_layout *layou
         (*out)->runs[(*out)->run_count++] = snapshot->runs[i];
     return ROWMILL_OK;
 }
+
+rowmill_status rm_find_block(const rm_table *table, rm_run *const *runs, size_t run_count,
+                             rm_block_test test, const void *context, bool *found,
+                             rowmill_error *err)
+{
+    rm_segment_file file = {.env = table->runtime->env, .folder = table->folder.text};
+    rowmill_status status = ROWMILL_OK;
+    const rm_footer *footer;
+
+    *found = false;
+    for (size_t r = 0; r < run_count; r++)
+        for (uint32_t s = 0; status == ROWMILL_OK && !*found && s < runs[r]->segment_count; s++) {
+            status = rm_segment_footer(&file, runs[r], &runs[r]->segments[s], &footer, err);
+            for (uint32_t b = 0; status == ROWMILL_OK && b < footer->block_count; b++)
+                *found |= test(context, &footer->blocks[b]);
+        }
+    rm_file_close(&file.file);
+    return status;
+}

@@ -76,6 +76,12 @@ rowmill_status rm_table_snapshot(rm_table *table, rm_snapshot **out, rowmill_err
 rowmill_status rm_table_snapshot_at(rm_table *table, uint64_t sequence, rm_snapshot **out,
                                     rowmill_error *err);
 
+/* Whether `test` holds for any block of the runs. */
+typedef bool (*rm_block_test)(const void *context, const rm_block *block);
+rowmill_status rm_find_block(const rm_table *table, rm_run *const *runs, size_t run_count,
+                             rm_block_test test, const void *context, bool *found,
+                             rowmill_error *err);
+
 /* The clock's time, or that of the snapshot's commit if the clock has been set back. */
 int64_t rm_snapshot_now(const rm_table *table, const rm_snapshot *snapshot);
 

@@ -270,7 +270,7 @@ class Table:
         return [(value, None, ABSENT)[state] for value, state in zip(values, states, strict=True)]
 
     def block(self, run, chunks, footer):
-        rows, distinct, has_deletes = footer.varint(), footer.varint(), footer.byte()
+        rows, distinct, flags = footer.varint(), footer.varint(), footer.byte()
         time_bounds = footer.varint(), footer.varint()
         key_bounds, columns = (footer.sized(), footer.sized()), {}
         for _ in range(footer.varint()):
@@ -284,7 +284,8 @@ class Table:
         keys, times = columns.pop(KEYS), columns.pop(TIMES, [run["time"]] * rows)
         stamps = columns.pop(STAMPS, [0] * rows)
         assert (key_bounds, distinct) == ((keys[0], keys[-1]), len(set(keys)))
-        assert has_deletes == any(stamp % 4 >= DELETE_AT for stamp in stamps)
+        kind = max(stamp % 4 for stamp in stamps)
+        assert flags == (kind >= DELETE_AT) + 2 * (kind != ADD)
         for row in range(rows):
             cells = {c: values[row] for c, values in columns.items() if values[row] is not ABSENT}
             yield Write(keys[row], times[row], stamps[row] + (run["commit"] << 24), cells)
