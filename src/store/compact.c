@@ -7,7 +7,9 @@
 
 #define CLEAN_UPS_PER_HISTORY 16
 /* Runs of this size in all are merged sooner than a disk syncs twice. */
-#define SMALL_MERGE (96 * RM_KIB)
+#define SMALL_MERGE (12 * RM_KIB)
+/* A merged run outlives many checkpoints, each of which would repeat it. */
+#define LARGEST_MERGED_INLINE (16 * RM_KIB)
 
 typedef struct compaction {
     rm_table *table;
@@ -75,9 +77,11 @@ static rowmill_status plan(compaction *self, const rm_snapshot *snapshot, size_t
                           &self->ranges, err));
     RM_NEW_ZERO(self->scratch, arena, runtime->threads);
     RM_NEW_ZERO(self->readers, arena, runtime->threads);
-    return rm_run_writer_open(runtime->env, self->table->folder.text, layout, ids,
+    RM_TRY(rm_run_writer_open(runtime->env, self->table->folder.text, layout, ids,
                               layout->column_count, self->ranges.count, runtime->threads,
-                              &self->writer, err);
+                              &self->writer, err));
+    rm_run_writer_limit_inline(self->writer, LARGEST_MERGED_INLINE);
+    return ROWMILL_OK;
 }
 
 rowmill_status rm_merge_runs(rm_table *table, const rm_snapshot *snapshot, size_t first,

@@ -26,6 +26,7 @@ typedef struct worker_state {
 } worker_state;
 
 struct rm_run_writer {
+    size_t largest_inline;
     rm_arena arena;
     rm_env *env;
     const char *folder;
@@ -83,7 +84,11 @@ rowmill_status rm_run_writer_open(rm_env *env, const char *folder, const rm_layo
 
     *out = NULL;
     RM_NEW(self, &arena, 1);
-    *self = (rm_run_writer){.arena = arena, .env = env, .folder = folder, .part_count = parts};
+    *self = (rm_run_writer){.arena = arena,
+                            .env = env,
+                            .folder = folder,
+                            .largest_inline = LARGEST_INLINE,
+                            .part_count = parts};
     pthread_mutex_init(&self->mutex, NULL);
     const rowmill_status status = set_up(self, layout, ids, RM_FIRST_CELL + id_count, workers, err);
     if (status == ROWMILL_OK)
@@ -159,7 +164,7 @@ static rowmill_status end_segment(rm_run_writer *self, worker_state *worker, row
         return ROWMILL_OK;
     RM_TRY(rm_encode_footer(&worker->encoder, &segment, err));
     segment.size = worker->file.written + out->size;
-    if (self->part_count == 1 && !worker->part && segment.size <= LARGEST_INLINE) {
+    if (self->part_count == 1 && !worker->part && segment.size <= self->largest_inline) {
         segment.contents = rm_buffer_bytes(out);
         out->size = 0;
     } else {
@@ -207,6 +212,11 @@ static rowmill_status add_gathered(rm_run_writer *self, worker_state *worker, ro
     worker->gathered_count = worker->gathered_rows = worker->gathered_size = 0;
     rm_arena_reset(&worker->gathering);
     return ROWMILL_OK;
+}
+
+void rm_run_writer_limit_inline(rm_run_writer *writer, size_t size)
+{
+    writer->largest_inline = size;
 }
 
 rowmill_status rm_run_writer_add(rm_run_writer *writer, unsigned worker, const rm_batch *writes,

@@ -34,6 +34,9 @@ rowmill_status rm_run_writer_open(rm_env *env, const char *folder, const rm_layo
                                   const uint32_t *ids, uint32_t id_count, size_t parts,
                                   unsigned workers, rm_run_writer **out, rowmill_error *err);
 
+/* Lowers the size up to which the run travels in the log. */
+void rm_run_writer_limit_inline(rm_run_writer *writer, size_t size);
+
 /* Adds sorted writes to a part, which one worker writes from start to end. With `order`, the rows
  * are taken in that order. Each call ends a block, so batches should be large. */
 rowmill_status rm_run_writer_add(rm_run_writer *writer, unsigned worker, const rm_batch *writes,
