@@ -68,6 +68,21 @@ size_t rm_machine_memory(void)
     return RM_MIN(physical, RM_MIN(version_2, version_1));
 }
 
+size_t rm_peak_memory(void)
+{
+    FILE *file = fopen("/proc/self/status", "re");
+    char line[256];
+    size_t peak = 0;
+
+    if (!file)
+        return 0;
+    while (fgets(line, sizeof line, file))
+        if (strncmp(line, "VmHWM:", 6) == 0)
+            peak = strtoull(line + 6, NULL, 10) * RM_KIB;
+    fclose(file);
+    return peak;
+}
+
 double rm_monotonic_seconds(void)
 {
     struct timespec now;

@@ -8,7 +8,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/resource.h>
+
 #include <unistd.h>
 
 #define QUIET_SECONDS 0.3
@@ -128,18 +128,16 @@ rowmill_status rm_write_stats(rm_call *call, rowmill_error *err)
 {
     const char *path = rm_flag(call, "stats");
     rm_buffer text = {0};
-    struct rusage usage;
 
     if (!path)
         return ROWMILL_OK;
-    getrusage(RUSAGE_SELF, &usage);
+
     rm_put_text(&text, "{\"counters\":{");
     put_figures(&text, &call->runtime.counters, false);
     rm_put_text(&text, "},\"stage_seconds\":{");
     put_figures(&text, &call->runtime.microseconds, true);
-    rm_put_format(&text, "},\"seconds\":%.6f,\"threads\":%u,\"peak_memory_bytes\":%ld}\n",
-                  rm_monotonic_seconds() - call->started, call->runtime.threads,
-                  usage.ru_maxrss * 1024);
+    rm_put_format(&text, "},\"seconds\":%.6f,\"threads\":%u,\"peak_memory_bytes\":%zu}\n",
+                  rm_monotonic_seconds() - call->started, call->runtime.threads, rm_peak_memory());
     const rowmill_status status =
         text.failed ? rm_no_memory(err)
                     : rm_fs_replace(call->runtime.env, path, rm_buffer_bytes(&text), err);
