@@ -2,6 +2,7 @@
  * counted into the main one. Finished groups are shuffled once more, by range, to sort them. */
 #include "engine/aggregation.h"
 
+#include "base/number.h"
 #include "data/json_text.h"
 #include "data/sort.h"
 #include "engine/reduction.h"
@@ -100,6 +101,24 @@ void rm_aggregation_close(rm_aggregation *self)
     rm_arena_free(&self->arena);
 }
 
+/* As text, 10 is less than 9. */
+static rowmill_status refuse_numbers(const rm_measure *measure, const rm_vector *texts,
+                                     rowmill_error *err)
+{
+    double number;
+
+    for (uint32_t row = 0; texts->type == RM_TYPE_STRING && row < texts->count; row++) {
+        const rowmill_bytes text = rm_vector_text(texts, row);
+        if (text.size && rm_is_digit(text.data[text.size - 1]) &&
+            rm_vector_state(texts, row) == RM_PRESENT && rm_parse_double(text, '.', &number))
+            return rm_fail(err, ROWMILL_BAD_DATA,
+                           "%s would compare numbers such as \"%s\" as text, since not every value "
+                           "is a plain number; %s",
+                           measure->name, rm_excerpt_of(text).text, measure->remedy);
+    }
+    return ROWMILL_OK;
+}
+
 rowmill_status rm_aggregation_add(rm_aggregation *self, unsigned worker, const rm_batch *rows,
                                   rowmill_error *err)
 {
@@ -107,6 +126,10 @@ rowmill_status rm_aggregation_add(rm_aggregation *self, unsigned worker, const r
     const uint32_t key_count = self->format.count;
     rm_vector *partials, *parts;
 
+    for (const rm_measure *measure = self->measures; measure < self->measures + self->measure_count;
+         measure++)
+        if (measure->remedy)
+            RM_TRY(refuse_numbers(measure, &rows->columns[measure->input], err));
     rm_arena_reset(arena);
     RM_NEW(partials, arena, self->plan.count);
     RM_NEW(parts, arena, key_count + 1);

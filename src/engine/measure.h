@@ -19,6 +19,9 @@ typedef struct rm_measure {
     rm_function function;
     uint32_t input;   /* a column of the rows; RM_NO_INPUT counts the rows themselves */
     const char *name; /* of the result */
+    /* Set if the input is text only by inference. A least or greatest then fails with this advice
+     * if a number is among the values. */
+    const char *remedy;
     /* rm_plan_slots sets these. */
     rm_type type;
     uint32_t slot, missing_slot;

@@ -9,12 +9,13 @@
 
 typedef struct rm_csv_dialect {
     rm_csv_syntax syntax;
-    char point;           /* the decimal mark, which may be an RM_DOUBTFUL_MARK */
-    bool quotes_all;      /* numbers are quoted too, so "" can stand for a missing one */
-    const char **names;   /* "" where the header gives none */
-    uint32_t width;       /* 0 for a file with no header, and so no records */
-    rowmill_bytes header; /* as it stands in the file, with its line end */
-    size_t skipped_lines; /* with text, above the header */
+    char point;                  /* the decimal mark, which may be an RM_DOUBTFUL_MARK */
+    bool quotes_all;             /* numbers are quoted too, so "" can stand for a missing one */
+    const char **names;          /* "" where the header gives none */
+    uint32_t width;              /* 0 for a file with no header, and so no records */
+    rowmill_bytes header;        /* as it stands in the file, with its line end */
+    size_t skipped_lines;        /* with text, above the header */
+    const char *value_in_header; /* a name that looks like a value, or NULL */
     uint64_t data_start, data_line;
 } rm_csv_dialect;
 

@@ -241,6 +241,58 @@ static rowmill_status take_names(const reading *self, rm_arena *arena, rm_csv_di
     return ROWMILL_OK;
 }
 
+typedef enum shape { WORDS, NUMBER, YEAR, DIGITS_AND_SIGNS, BOOLEAN, ADDRESS, NUMBERED } shape;
+
+static rowmill_bytes without_last_digits(rowmill_bytes text)
+{
+    while (text.size && rm_is_digit(text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
+static shape shape_of(rowmill_bytes text, char point)
+{
+    const bool ends_in_digit = without_last_digits(text).size < text.size;
+    size_t digits = 0;
+    double number;
+    bool truth;
+
+    if (ends_in_digit && rm_parse_double(text, point, &number))
+        return text.size == 4 && number >= 1900 && number <= 2100 ? YEAR : NUMBER;
+    if (rm_parse_boolean(text, &truth))
+        return BOOLEAN;
+    if (memmem(text.data, text.size, "://", 3) ||
+        (text.size && memchr(text.data + 1, '@', text.size - 1)))
+        return ADDRESS;
+    for (size_t at = 0; at < text.size; at++)
+        digits += rm_is_digit(text.data[at]);
+    /* Dates, times, IP addresses, telephone numbers and UUIDs. */
+    if (digits >= 4 && digits * 5 >= text.size * 2)
+        return DIGITS_AND_SIGNS;
+    return ends_in_digit ? NUMBERED : WORDS;
+}
+
+/* Years and dates do head columns, but not columns of years and dates. */
+static bool is_like_a_value(const reading *self, uint32_t field, char point)
+{
+    const rowmill_bytes name = bare_field(self, &self->records[self->header], field);
+    const shape own = shape_of(name, point);
+    bool any = false;
+
+    if (own == WORDS || own == NUMBER)
+        return own == NUMBER;
+    for (const record *row = &self->records[self->header + 1]; row < self->records + self->count;
+         row++) {
+        const rowmill_bytes value = field < row->width ? bare_field(self, row, field) : rm_text("");
+        if (value.size &&
+            (shape_of(value, point) != own ||
+             (own == NUMBERED && !rm_equal(without_last_digits(name), without_last_digits(value)))))
+            return false;
+        any |= value.size > 0;
+    }
+    return any;
+}
+
 static rowmill_status choose(rowmill_bytes text, rm_csv_syntax syntax, const rm_csv_hints *hints,
                              bool certain, rm_arena *scratch, reading **best, rowmill_error *err)
 {
@@ -315,7 +367,12 @@ static rowmill_status detect(rowmill_bytes head, bool whole, const rm_csv_hints 
         out->data_line += text[at] == syntax.newline;
     out->point = decimal_mark(best);
     out->quotes_all = quotes_all(best);
-    return take_names(best, arena, out, err);
+    RM_TRY(take_names(best, arena, out, err));
+    for (uint32_t field = 0; !hints->name_count && !out->value_in_header && field < out->width;
+         field++)
+        if (is_like_a_value(best, field, '.') || is_like_a_value(best, field, out->point))
+            out->value_in_header = out->names[field];
+    return ROWMILL_OK;
 }
 
 rowmill_status rm_csv_detect(rowmill_bytes head, bool whole, const rm_csv_hints *hints,

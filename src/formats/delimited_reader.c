@@ -1,7 +1,6 @@
 /* CSV and TSV as input formats. */
 #include "formats/reader.h"
 
-#include "base/number.h"
 #include "formats/total_row.h"
 
 #define FIRST_HEAD (16 * RM_KIB)
@@ -65,27 +64,6 @@ static rowmill_status detect(const rm_format_worker *worker, const rm_input_file
     return ROWMILL_OK;
 }
 
-/* A file without a header would lose its first record to the names. Years do head columns. */
-static rowmill_status check_header(const rm_input_file *file, const rm_csv_dialect *dialect,
-                                   rowmill_error *err)
-{
-    for (uint32_t field = 0; field < dialect->width; field++) {
-        const rowmill_bytes name = rm_text(dialect->names[field]);
-        int64_t year;
-        double number;
-
-        if (name.size && rm_is_digit(name.data[name.size - 1]) &&
-            rm_parse_double(name, '.', &number) &&
-            !(rm_parse_long(name, &year) && year >= 1900 && year <= 2100))
-            return rm_fail(
-                err, ROWMILL_BAD_DATA,
-                "%s: the header holds the number %s, so it may be a record; name the fields with "
-                "--fields, or if it is the header, declare one of them with --types",
-                file->source.name, dialect->names[field]);
-    }
-    return ROWMILL_OK;
-}
-
 static rowmill_status open_delimited(const rm_format_worker *worker, rm_input_file *file,
                                      const char *const *names, size_t name_count,
                                      rowmill_error *err)
@@ -104,8 +82,12 @@ static rowmill_status open_delimited(const rm_format_worker *worker, rm_input_fi
         hints.quote = options->quote;
     RM_NEW(dialect, worker->lasting, 1);
     RM_TRY(detect(worker, file, &hints, dialect, err));
-    if (name_count + options->type_count + options->field_count == 0)
-        RM_TRY(check_header(file, dialect, err));
+    /* A file without a header would lose its first record to the names. */
+    if (dialect->value_in_header && options->type_count == 0)
+        return rm_fail(err, ROWMILL_BAD_DATA,
+                       "%s: the header holds \"%s\", so it may be a record; name the fields with "
+                       "--fields, or if it is the header, declare one of them with --types",
+                       file->source.name, rm_excerpt_of(rm_text(dialect->value_in_header)).text);
     file->state = dialect;
     file->names = dialect->names;
     file->width = dialect->width;

@@ -6,6 +6,7 @@
 #include "fs/file.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -122,8 +123,12 @@ static rowmill_status open_map(rm_output *self, const char *path, rowmill_error 
                 rm_arena_printf(&self->arena, "%s/.rowmill-%016" PRIx64,
                                 rm_path_parent(self->map_folder).text, rm_random_id()));
     RM_TRY(rm_fs_make_folders(env, self->hidden_folder, err));
-    return rm_replacement_open(env, rm_path_of("%s/data", self->hidden_folder).text, &self->target,
-                               err);
+    RM_TRY(rm_replacement_open(env, rm_path_of("%s/data", self->hidden_folder).text, &self->target,
+                               err));
+    /* Messages name the file by where it is going. */
+    free(self->target.file.path);
+    RM_NEED(self->target.file.path = strdup(rm_path_of("%s/data", self->map_folder).text));
+    return ROWMILL_OK;
 }
 
 static rowmill_status commit_map(rm_output *self, rowmill_error *err)

@@ -130,11 +130,15 @@ static rowmill_status spool_if_needed(const rm_runtime *runtime, rm_source_file 
                                       rowmill_error *err)
 {
     char magic[RM_MAGIC_SIZE];
+    rm_file_info info;
     size_t got;
 
     RM_TRY(rm_file_read_next(open, magic, sizeof magic, &got, err));
+    RM_TRY(rm_file_describe(open, &info, err));
     if (file->info.kind == RM_REGULAR_FILE)
-        RM_TRY(rm_file_describe(open, &file->info, err));
+        file->info = info;
+    else /* Standard input may be redirected from a file. */
+        file->info.identity = info.identity;
     file->size = file->info.size;
     /* Files such as those under /proc claim to be empty. */
     if (file->info.kind == RM_REGULAR_FILE && got <= file->size && !encoding &&

@@ -269,8 +269,10 @@ rowmill_status rm_replacement_open(rm_env *env, const char *path, rm_replacement
     const rm_path hidden =
         rm_path_of("%s/.rowmill-%016" PRIx64, rm_path_parent(out->target).text, rm_random_id());
     rm_handle handle;
+    if (!(out->hidden = strdup(hidden.text)))
+        return rm_no_memory(err);
     RM_TRY(check(env->open(env, hidden.text, RM_OPEN_CREATE, &handle), "create", path, err));
-    out->file = (rm_file){.env = env, .handle = handle, .path = strdup(hidden.text)};
+    out->file = (rm_file){.env = env, .handle = handle, .path = strdup(path)};
     if (!out->file.path)
         return rm_no_memory(err);
     return exists ? check(env->set_permissions(env, handle, old.permissions), "create", path, err)
@@ -286,7 +288,7 @@ rowmill_status rm_replacement_commit(rm_replacement *replacement, rowmill_error 
     const rm_path folder = rm_path_parent(replacement->target);
     /* Sync first, or the name could reach the disk ahead of the bytes. */
     RM_TRY(rm_file_sync(file, err));
-    RM_TRY(rm_fs_rename(file->env, file->path, replacement->target, err));
+    RM_TRY(rm_fs_rename(file->env, replacement->hidden, replacement->target, err));
     free(replacement->target);
     replacement->target = NULL;
     return rm_fs_sync_folder(file->env, folder.text, err);
@@ -294,11 +296,12 @@ rowmill_status rm_replacement_commit(rm_replacement *replacement, rowmill_error 
 
 void rm_replacement_close(rm_replacement *replacement)
 {
-    if (replacement->target && replacement->file.path)
-        replacement->file.env->remove(replacement->file.env, replacement->file.path);
+    if (replacement->target && replacement->file.env)
+        replacement->file.env->remove(replacement->file.env, replacement->hidden);
     rm_file_close(&replacement->file);
+    free(replacement->hidden);
     free(replacement->target);
-    replacement->target = NULL;
+    replacement->hidden = replacement->target = NULL;
 }
 
 rowmill_status rm_fs_replace(rm_env *env, const char *path, rowmill_bytes bytes, rowmill_error *err)

@@ -71,7 +71,8 @@ rowmill_status rm_fs_remove_tree(rm_env *env, const char *path, rowmill_error *e
 /* Writes a file under a hidden name and then renames it, so that a crash leaves all of the old
  * bytes or all of the new. A device or pipe is written directly. A zeroed one is closed. */
 typedef struct rm_replacement {
-    rm_file file;
+    rm_file file; /* its path is the one that was asked for, which messages should name */
+    char *hidden;
     char *target; /* NULL when writing directly */
 } rm_replacement;
 

@@ -107,6 +107,27 @@ static rowmill_status name_results(grouping *self, rowmill_error *err)
     return ROWMILL_OK;
 }
 
+static rowmill_status doubt_text(grouping *self, rm_measure *measure, rowmill_error *err)
+{
+    const char *name = self->columns[measure->input].name;
+    rowmill_error ignored;
+    rm_selection found;
+    uint32_t field, count;
+
+    if (self->input) {
+        RM_TRY(rm_input_find(self->input, name, false, &field, err));
+        if (rm_input_fields(self->input, &count)[field].declared == RM_TYPE_NULL)
+            RM_NEED(measure->remedy = rm_arena_printf(
+                        &self->arena, "give --types=%s:double, or for text --types=%s:string", name,
+                        name));
+    } else if (rm_find_column(self->snapshot->layout, name, &found, &ignored) == ROWMILL_OK &&
+               found.column->inferred) {
+        measure->remedy = "import the field with --types, or for text declare the column with "
+                          "ALTER TABLE ... ADD SCHEMA \"string\"";
+    }
+    return ROWMILL_OK;
+}
+
 static rowmill_status add_rows(void *context, unsigned worker, const rm_batch *rows,
                                rowmill_error *err)
 {
@@ -130,6 +151,10 @@ static rowmill_status aggregate(grouping *self, rowmill_error *err)
 
     self->rows = 0;
     RM_TRY(name_results(self, err));
+    for (rm_measure *measure = self->measures; measure < self->measures + self->measure_count;
+         measure++)
+        if (measure->function == RM_FUNCTION_MIN || measure->function == RM_FUNCTION_MAX)
+            RM_TRY(doubt_text(self, measure, err));
     RM_TRY(rm_aggregation_open(self->runtime, self->inputs, key_count, self->measures,
                                self->measure_count, self->source->expected_rows, &self->aggregation,
                                err));
