@@ -2,7 +2,7 @@
  * counted into the main one. Finished groups are shuffled once more, by range, to sort them. */
 #include "engine/aggregation.h"
 
-#include "base/number.h"
+#include "base/amount.h"
 #include "data/json_text.h"
 #include "data/sort.h"
 #include "engine/reduction.h"
@@ -109,8 +109,7 @@ static rowmill_status refuse_numbers(const rm_measure *measure, const rm_vector 
 
     for (uint32_t row = 0; texts->type == RM_TYPE_STRING && row < texts->count; row++) {
         const rowmill_bytes text = rm_vector_text(texts, row);
-        if (text.size && rm_is_digit(text.data[text.size - 1]) &&
-            rm_vector_state(texts, row) == RM_PRESENT && rm_parse_double(text, '.', &number))
+        if (rm_vector_state(texts, row) == RM_PRESENT && rm_parse_amount(text, '.', &number))
             return rm_fail(err, ROWMILL_BAD_DATA,
                            "%s would compare numbers such as \"%s\" as text, since not every value "
                            "is a plain number; %s",

@@ -2,10 +2,9 @@
  */
 #include "formats/total_row.h"
 
+#include "base/amount.h"
 #include "base/names.h"
-#include "base/number.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -60,24 +59,6 @@ static bool is_label(rowmill_bytes text)
         return is_word_for_total(text);
     return is_word_for_total(rm_bytes(text.data, (size_t)(first - text.data))) ||
            is_word_for_total(rm_bytes_from(text, (size_t)(last - text.data)));
-}
-
-/* Also with a currency's sign on either side. */
-static bool read_amount(rowmill_bytes text, char point, double *amount)
-{
-    int64_t whole;
-
-    while (text.size && (text.data[0] == '$' || text.data[0] & 0x80))
-        text = rm_bytes_from(text, 1);
-    while (text.size && !isalnum((unsigned char)text.data[text.size - 1]))
-        text.size--;
-    text = rm_trim(text);
-    if (text.size && rm_parse_double(text, point, amount))
-        return isfinite(*amount);
-    if (!text.size || !rm_parse_whole(text, point, &whole))
-        return false;
-    *amount = (double)whole;
-    return true;
 }
 
 static rowmill_bytes field_of(const rm_csv_records *records, uint32_t record, uint32_t field)
@@ -159,7 +140,7 @@ static rowmill_status study(inquiry *self, const rm_csv_records *row, bool last,
             continue;
         }
         own->is_empty = text.size == 0;
-        any_number |= own->is_number = read_amount(text, self->dialect->point, &own->stated);
+        any_number |= own->is_number = rm_parse_amount(text, self->dialect->point, &own->stated);
         self->has_other_text |= !own->is_empty && !own->is_number;
     }
     *suspected = any_number && (self->label.size || !self->has_other_text);
@@ -207,7 +188,7 @@ static void add_record(inquiry *self, const rm_csv_records *records, uint32_t re
             continue;
         }
         own->filled += text.size > 0;
-        if (own->is_number && read_amount(text, self->dialect->point, &amount)) {
+        if (own->is_number && rm_parse_amount(text, self->dialect->point, &amount)) {
             own->sum += amount;
             own->sum_since_label += amount;
             own->terms += amount != 0;
