@@ -83,7 +83,7 @@ static void search(const rm_partitioner *self, const uint64_t *words, size_t cou
 {
     const uint64_t *splitters = self->words;
 
-    for (uint32_t step = 1U << (rm_bit_width(self->splitters.count) - 1); step; step /= 2)
+    for (uint32_t step = (1U << rm_bit_width(self->splitters.count)) / 2; step; step /= 2)
         for (size_t i = 0; i < count; i++)
             places[i] += step & -(uint32_t)(splitters[places[i] + step - 1] < words[i]);
 }

@@ -32,6 +32,7 @@
     X(xmlXPathFreeObject)
 
 static struct {
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration */
 #define DECLARE(name) __typeof__(name) *(name)
     FUNCTIONS(DECLARE);
     bool is_loaded;

@@ -6,9 +6,23 @@ from datetime import datetime, timedelta
 import pytest
 from helpers import Rowmill, assert_same, seeded, write_csv
 
-ZONES = """Europe/Rome Europe/Dublin America/New_York America/Sao_Paulo America/Nuuk
-    America/St_Johns Australia/Sydney Australia/Lord_Howe Asia/Kathmandu Asia/Jerusalem
-    Africa/Casablanca Pacific/Apia Pacific/Chatham Antarctica/Troll Etc/GMT+5""".split()
+ZONES = [
+    "Europe/Rome",
+    "Europe/Dublin",
+    "America/New_York",
+    "America/Sao_Paulo",
+    "America/Nuuk",
+    "America/St_Johns",
+    "Australia/Sydney",
+    "Australia/Lord_Howe",
+    "Asia/Kathmandu",
+    "Asia/Jerusalem",
+    "Africa/Casablanca",
+    "Pacific/Apia",
+    "Pacific/Chatham",
+    "Antarctica/Troll",
+    "Etc/GMT+5",
+]
 
 
 def around_changes(zone, year):

@@ -37,8 +37,8 @@ static void what_it_reads_is_what_the_exact_parsers_read(void **state)
         const size_t whole = random_spelling(&random, text);
         /* What follows a value must not matter. */
         const rowmill_bytes spelling = {text, whole - unit_random_below(&random, 2)};
-        int64_t integer;
-        double real;
+        int64_t integer = 0;
+        double real = 0;
 
         for (int row = 0; row < ROWS; row++)
             ends[row] = (uint32_t)spelling.size;
