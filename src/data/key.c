@@ -74,6 +74,23 @@ RM_INLINE char *put_part(char *out, const rm_vector *values, uint32_t row, bool 
     return out + !last;
 }
 
+static bool is_bare_text(const rm_key_format *format)
+{
+    return format->is_transient && format->count == 1 && rm_type_is_text(format->parts->type);
+}
+
+static void put_bare_texts(const rm_vector *texts, bool escape, char *text, uint32_t *ends)
+{
+    char *out = text;
+
+    for (uint32_t row = 0; row < texts->count; row++) {
+        const bool present = rm_vector_state(texts, row) == RM_PRESENT;
+        char *end = put_part(out, texts, row, false, escape, true);
+        out += (size_t)(end - out + (end == out)) * present;
+        ends[row] = (uint32_t)(out - text);
+    }
+}
+
 rowmill_status rm_keys_encode(const rm_key_format *format, const rm_vector *parts, uint32_t rows,
                               rm_arena *arena, rm_vector *keys, rowmill_error *err)
 {
@@ -89,15 +106,22 @@ rowmill_status rm_keys_encode(const rm_key_format *format, const rm_vector *part
         size += is_text ? (rm_vector_text_size(&parts[p]) << escape[p]) + 2 * (size_t)rows
                         : 9 * (size_t)rows;
     }
-    if (count == 1 && rm_type_is_text(parts[0].type) && !format->parts[0].nullable && !escape[0]) {
+    const bool bare = is_bare_text(format);
+    if (count == 1 && rm_type_is_text(parts[0].type) && !escape[0] &&
+        (bare ? !parts[0].states : !format->parts[0].nullable)) {
         RM_TRY(rm_vector_flatten(&parts[0], arena, keys, err));
         keys->type = RM_TYPE_BYTES;
         keys->states = NULL;
-        return ROWMILL_OK;
+        if (!bare || rm_vector_lengths(keys).shortest > 0)
+            return ROWMILL_OK;
     }
     RM_TRY(rm_vector_new_text(RM_TYPE_BYTES, rows, size, arena, keys, &text, err));
     uint32_t *ends = keys->ends;
     char *out = text;
+    if (bare) {
+        put_bare_texts(parts, escape[0], text, ends);
+        return ROWMILL_OK;
+    }
     if (count == 1) {
         /* Copies let the loop keep everything in registers. */
         const rm_vector only = parts[0];
@@ -207,6 +231,24 @@ static rowmill_status decode_part(const rm_key_part *part, bool last, const rm_v
     return any_escape ? unescape(out, arena, err) : ROWMILL_OK;
 }
 
+static rowmill_status decode_bare_texts(rm_vector texts, rm_arena *arena, rm_vector *out,
+                                        rowmill_error *err)
+{
+    const bool escaped = needs_escapes(&texts);
+
+    *out = texts;
+    if (!escaped && rm_vector_lengths(&texts).shortest > 0)
+        return ROWMILL_OK;
+    RM_NEW(out->states, arena, texts.count);
+    RM_NEW(out->ends, arena, texts.count);
+    for (uint32_t row = 0; row < texts.count; row++) {
+        const rowmill_bytes key = rm_vector_entry(&texts, row);
+        out->states[row] = key.size ? RM_PRESENT : RM_NULL;
+        out->ends[row] = texts.ends[row] - (key.size == 1 && key.data[0] == '\0');
+    }
+    return escaped ? unescape(out, arena, err) : ROWMILL_OK;
+}
+
 rowmill_status rm_keys_decode(const rm_key_format *format, const rm_vector *keys, rm_arena *arena,
                               rm_vector *parts, rowmill_error *err)
 {
@@ -214,6 +256,10 @@ rowmill_status rm_keys_decode(const rm_key_format *format, const rm_vector *keys
     uint32_t *positions;
 
     RM_TRY(rm_vector_flatten(keys, arena, &flat, err));
+    if (is_bare_text(format)) {
+        flat.type = format->parts->type;
+        return decode_bare_texts(flat, arena, parts, err);
+    }
     RM_NEW(positions, arena, flat.count);
     memcpy(positions, flat.begins, flat.count * sizeof *positions);
     for (uint32_t p = 0; p < format->count; p++)

@@ -21,6 +21,9 @@ typedef struct rm_key_part {
 typedef struct rm_key_format {
     rm_key_part *parts;
     uint32_t count;
+    /* The keys are neither stored nor followed by anything. One nullable text then stands for
+     * itself, with nothing for a null and a zero byte for the empty text. */
+    bool is_transient;
 } rm_key_format;
 
 /* Encodes `rows` keys from one vector per part, each of its part's type. The result has no codes,

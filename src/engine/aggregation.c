@@ -41,6 +41,7 @@ static rowmill_status make_format(const rm_field *inputs, uint32_t count, const 
                                   rm_arena *arena, rm_key_format *out, rowmill_error *err)
 {
     out->count = count + (extra != NULL);
+    out->is_transient = true;
     RM_NEW(out->parts, arena, out->count);
     for (uint32_t p = 0; p < count; p++)
         out->parts[p] = (rm_key_part){inputs[p].name, inputs[p].type, true};

@@ -150,7 +150,7 @@ bool rm_layout_has_maps(const rm_layout *layout)
 const rm_key_format *rm_layout_stored_key(const rm_layout *layout)
 {
     static rm_key_part hash = {"hash", RM_TYPE_BYTES, false};
-    static const rm_key_format hashed = {&hash, 1};
+    static const rm_key_format hashed = {.parts = &hash, .count = 1};
 
     return rm_layout_hides_keys(layout) ? &hashed : &layout->key;
 }

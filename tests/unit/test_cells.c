@@ -37,7 +37,7 @@ static rm_column *start(rm_validation validation, const char *schema)
 
     rm_layout_release(layout);
     assert_int_equal(rm_layout_new(&layout, &err), ROWMILL_OK);
-    layout->key = (rm_key_format){&key, 1};
+    layout->key = (rm_key_format){.parts = &key, .count = 1};
     assert_int_equal(rm_layout_add_group(layout, "g", &group, &err), ROWMILL_OK);
     assert_int_equal(rm_layout_add_family(layout, group->label.id, "f", &family, &err), ROWMILL_OK);
     assert_int_equal(

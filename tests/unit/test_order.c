@@ -127,7 +127,8 @@ static void keys_sort_as_their_tuples_and_decode_to_them(void **state)
     for (int round = 0; round < 600; round++) {
         rm_arena arena = {0};
         rm_key_part shapes[MOST_COLUMNS];
-        const rm_key_format format = {shapes, random_count(&random, MOST_COLUMNS)};
+        const rm_key_format format = {.parts = shapes,
+                                      .count = random_count(&random, MOST_COLUMNS)};
         const uint32_t rows = random_count(&random, 400);
         rm_vector parts[MOST_COLUMNS], decoded[MOST_COLUMNS], keys;
         for (uint32_t p = 0; p < format.count; p++) {
