@@ -38,7 +38,7 @@ static size_t footprint(size_t size)
 }
 
 /* Large blocks sit on huge pages, which cost one fault in place of 512. */
-static void *map_huge(size_t size)
+static void *map_large(size_t size, bool small_pages)
 {
     char *raw =
         mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -49,15 +49,16 @@ static void *map_huge(size_t size)
     if (lead)
         munmap(raw, lead);
     munmap(raw + lead + size, HUGE_PAGE - lead);
-    madvise(raw + lead, size, MADV_HUGEPAGE);
+    if (!small_pages)
+        madvise(raw + lead, size, MADV_HUGEPAGE);
     return raw + lead;
 }
 
-static rm_arena_block *block_new(size_t size)
+static rm_arena_block *block_new(size_t size, bool small_pages)
 {
     if (size >= HUGE_PAGE)
         size = rm_divide_up(size, HUGE_PAGE) * HUGE_PAGE;
-    rm_arena_block *block = size >= HUGE_PAGE ? map_huge(size) : malloc(size);
+    rm_arena_block *block = size >= HUGE_PAGE ? map_large(size, small_pages) : malloc(size);
     if (block) {
         *block = (rm_arena_block){.size = size};
         ASAN_POISON_MEMORY_REGION(block + 1, size - sizeof *block);
@@ -89,7 +90,7 @@ static bool advance(rm_arena *arena, size_t size)
     if (!*link) {
         const size_t step =
             arena->current ? RM_MIN(arena->current->size * 4, LARGEST_STEP) : FIRST_BLOCK;
-        if (!(*link = block_new(RM_MAX(step, needed + needed / 4))))
+        if (!(*link = block_new(RM_MAX(step, needed + needed / 4), arena->small_pages)))
             return false;
     }
     arena->current = *link;

@@ -12,6 +12,7 @@ typedef struct rm_arena_block rm_arena_block;
 typedef struct rm_arena {
     rm_arena_block *first, *current;
     char *next, *end;
+    bool small_pages; /* for the blocks still to come */
 } rm_arena;
 
 /* A point to rewind to. */
