@@ -17,7 +17,9 @@ class Dataset:
     timestamp: str | None = "ts"
     format: str = "csv"
     shuffled: bool = True
-    versioned: bool = False  # whether keys repeat
+        versioned: bool = False  # whether keys repeat
+    has_gaps: bool = False  # whether values can be missing
+
 
     @property
     def columns(self) -> Columns:
@@ -106,6 +108,7 @@ QUOTED = ORDERS.varied(
 GAPS = replace(
     ORDERS,
     name="gaps",
+    has_gaps=True,
     rows=2_000_000,
     fields={
         name: (

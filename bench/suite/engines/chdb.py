@@ -1,5 +1,6 @@
 """chDB (ClickHouse), on a MergeTree table."""
 
+import re
 from functools import partial
 from pathlib import Path
 
@@ -23,8 +24,13 @@ FORMATS = {"jsonl": "JSONEachRow", "avro": "Avro"}
 DURABLE = "SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, old_parts_lifetime = 0"
 
 
-def _declare(columns: Columns) -> str:
-    return ", ".join(f"{name} {TYPES[kind]}" for name, kind in columns.items())
+def _declare(dataset: Dataset, columns: Columns) -> str:
+    def type_of(name: str, kind: Kind) -> str:
+        if dataset.has_gaps and name not in dataset.order:
+            return re.sub("String|Int64|Float64", r"Nullable(\g<0>)", TYPES[kind])
+        return TYPES[kind]
+
+    return ", ".join(f"{name} {type_of(name, kind)}" for name, kind in columns.items())
 
 
 class ChDB(Engine):
@@ -33,7 +39,8 @@ class ChDB(Engine):
     def _execute(self, store: Path | None, *sql: str, time_opening: bool = False) -> Sample:
         limits = ("max_threads", "max_insert_threads", "max_parsing_threads")
         settings = ", ".join(f"{limit} = {self.rig.threads}" for limit in limits)
-        statements = [f"SET {settings}, prefer_column_name_to_alias = 1", *sql]
+        settings += ", prefer_column_name_to_alias = 1, format_csv_null_representation = ''"
+        statements = [f"SET {settings}", *sql]
         database = str(store or ":memory:")
         return self.rig.run_python(
             partial(chdb_session.execute, database, statements, time_opening)
@@ -45,17 +52,17 @@ class ChDB(Engine):
             time = "parseDateTime(time || zone, '[%d/%b/%Y:%H:%i:%S%z]', 'UTC')"
             return (
                 f"SELECT * EXCEPT (zone) REPLACE (toInt64({time}) * 1000 AS time) "
-                f"FROM file({path}, CustomSeparated, '{_declare(LOG_AS_CSV)}') "
+                f"FROM file({path}, CustomSeparated, '{_declare(dataset, LOG_AS_CSV)}') "
                 "SETTINGS format_custom_field_delimiter = ' ', format_custom_escaping_rule = 'CSV'"
             )
         file_format = FORMATS.get(dataset.format, "CSVWithNames")
-        return f"SELECT * FROM file({path}, {file_format}, '{_declare(dataset.columns)}')"
+        return f"SELECT * FROM file({path}, {file_format}, '{_declare(dataset, dataset.columns)}')"
 
     def load(self, dataset: Dataset, store: Path) -> Sample:
         columns = dict(LOG_AS_CSV if dataset.format == "log" else {}) | dict(dataset.columns)
         columns.pop("zone", None)
         engine = f"ENGINE = MergeTree ORDER BY ({', '.join(dataset.order)}) {DURABLE}"
-        create = f"CREATE TABLE t ({_declare(columns)}) {engine}"
+        create = f"CREATE TABLE t ({_declare(dataset, columns)}) {engine}"
         return self._execute(store, create, f"INSERT INTO t {self._select(dataset)}")
 
     def settle(self, store: Path) -> None:
