@@ -17,9 +17,8 @@ class Dataset:
     timestamp: str | None = "ts"
     format: str = "csv"
     shuffled: bool = True
-        versioned: bool = False  # whether keys repeat
+    versioned: bool = False  # whether keys repeat
     has_gaps: bool = False  # whether values can be missing
-
 
     @property
     def columns(self) -> Columns:
