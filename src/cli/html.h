@@ -2,7 +2,7 @@
 #ifndef RM_CLI_HTML_H
 #define RM_CLI_HTML_H
 
-#include "data/json.h"
+#include "base/json.h"
 
 /* Safe as content, and as an attribute in quotes. Control characters are spelled out. */
 void rm_put_html(rm_buffer *out, rowmill_bytes text);

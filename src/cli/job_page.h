@@ -3,7 +3,7 @@
 #ifndef RM_CLI_JOB_PAGE_H
 #define RM_CLI_JOB_PAGE_H
 
-#include "data/json.h"
+#include "base/json.h"
 
 /* Start with a zeroed one. */
 typedef struct rm_job_page {

@@ -2,7 +2,7 @@
 #ifndef RM_DATA_AVRO_H
 #define RM_DATA_AVRO_H
 
-#include "data/json.h"
+#include "base/json.h"
 #include "data/type.h"
 
 /* How deep a value may nest, and how many records, enums and fixeds a schema may define. */

@@ -1,7 +1,7 @@
 /* Reads splits into typed columns, and infers the types. */
 #include "formats/input_state.h"
 
-#include "data/json.h"
+#include "base/json.h"
 #include "formats/container.h"
 #include "formats/typing.h"
 

@@ -1,6 +1,6 @@
 /* HDFS through its REST interface. A file is written under a hidden name, and then renamed. */
 #include "base/hash.h"
-#include "data/json.h"
+#include "base/json.h"
 #include "fs/storage.h"
 
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 #ifndef RM_JOBS_JOB_HISTORY_H
 #define RM_JOBS_JOB_HISTORY_H
 
-#include "data/json.h"
+#include "base/json.h"
 #include "fs/file.h"
 #include "host/hosting.h"
 

@@ -1,6 +1,6 @@
 /* Writes the answer to a query: as rows, or as RDF. */
+#include "base/json.h"
 #include "data/builder.h"
-#include "data/json.h"
 #include "data/json_text.h"
 #include "jobs/triples.h"
 #include "sparql/operand.h"

@@ -2,7 +2,7 @@
 #ifndef RM_STORE_LAYOUT_TEXT_H
 #define RM_STORE_LAYOUT_TEXT_H
 
-#include "data/json.h"
+#include "base/json.h"
 #include "fs/file.h"
 #include "store/layout_edit.h"
 

@@ -1,7 +1,7 @@
 #include "triples/endpoint.h"
 
 #include "base/curl.h"
-#include "data/json.h"
+#include "base/json.h"
 #include "triples/document.h"
 
 #include <inttypes.h>

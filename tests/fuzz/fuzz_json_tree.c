@@ -1,5 +1,5 @@
 /* Whatever parses prints as strict JSON, which prints the same again. */
-#include "data/json.h"
+#include "base/json.h"
 
 #include <stdlib.h>
 

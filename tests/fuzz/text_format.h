@@ -4,8 +4,8 @@
 
 #include "fuzz.h"
 
+#include "base/json.h"
 #include "base/utf8.h"
-#include "data/json.h"
 #include "formats/text_formats.h"
 
 #include <sys/mman.h>

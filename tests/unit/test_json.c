@@ -1,4 +1,4 @@
-#include "data/json.h"
+#include "base/json.h"
 #include "support/unit.h"
 
 /* The document printed again, or the message. */

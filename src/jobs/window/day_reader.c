@@ -1,7 +1,7 @@
 #include "jobs/window/day_reader.h"
 
+#include "base/json.h"
 #include "base/names.h"
-#include "data/json.h"
 #include "formats/source_file.h"
 
 #include <stdlib.h>

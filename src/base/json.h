@@ -1,7 +1,7 @@
 /* JSON documents as trees, for schemas, layouts, descriptors and values that people type. Bulk
  * input is read by src/formats. */
-#ifndef RM_DATA_JSON_H
-#define RM_DATA_JSON_H
+#ifndef RM_BASE_JSON_H
+#define RM_BASE_JSON_H
 
 #include "base/arena.h"
 #include "base/buffer.h"

@@ -1,7 +1,7 @@
-#include "data/json.h"
+#include "base/json.h"
 
+#include "base/json_string.h"
 #include "base/utf8.h"
-#include "data/json_text.h"
 
 typedef struct reader {
     const char *start, *at, *end;
