@@ -1,5 +1,6 @@
 #include "fs/file.h"
 
+#include "base/buffer.h"
 #include "base/hash.h"
 #include "fs/remote.h"
 
@@ -171,6 +172,32 @@ rowmill_status rm_file_append(rm_file *file, rowmill_bytes bytes, rowmill_error 
                                 file->path, err));
     file->written += bytes.size;
     return ROWMILL_OK;
+}
+
+static rowmill_status copy_rest(const rm_file *from, rm_file *to, rm_buffer *room,
+                                rowmill_error *err)
+{
+    const size_t step = from->remote ? 8 * RM_MIB : 256 * RM_KIB;
+    size_t got = step;
+
+    RM_NEED(rm_buffer_room(room, step));
+    while (got == step) {
+        RM_TRY(rm_file_read_next(from, room->data, step, &got, err));
+        RM_TRY(rm_file_append(to, rm_bytes(room->data, got), err));
+    }
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_file_append_file(rm_file *file, const char *path, rowmill_error *err)
+{
+    rm_buffer room = {0};
+    rm_file from;
+
+    RM_TRY(rm_file_open(file->env, path, RM_OPEN_READ, &from, err));
+    const rowmill_status status = copy_rest(&from, file, &room, err);
+    rm_buffer_free(&room);
+    rm_file_close(&from);
+    return status;
 }
 
 rowmill_status rm_file_sync(rm_file *file, rowmill_error *err)
