@@ -1,31 +1,8 @@
 /* Commands by their words, with Arrow streams of the library's own making. */
-#include "support/api_fixture.h"
-
-#include <rowmill/module.h>
+#include "support/job_fixture.h"
 
 #define COMMAND(words_, ...) \
     (&(rowmill_command){.size = sizeof(rowmill_command), .words = (words_), __VA_ARGS__})
-
-static rowmill_job *job;
-
-static int set_up(void **state)
-{
-    static const char *const rows[][2] = {{"a", "tea"}, {"b", "coffee"}, {"c", "tea"}};
-    fixture *self =
-        fixture_open(state, "(id STRING)", "FAMILY f (drink \"string\", copy \"string\")");
-
-    for (size_t r = 0; r < RM_COUNT(rows); r++)
-        assert_ok(rowmill_table_put(self->table, KEY(rows[r][0]), "drink",
-                                    rowmill_string(rows[r][1]), ERR));
-    assert_ok(rowmill_job_open(self->store, &job, ERR));
-    return 0;
-}
-
-static int tear_down(void **state)
-{
-    rowmill_job_close(job);
-    return fixture_close(state);
-}
 
 static void test_a_scan_feeds_a_grouping(void **state)
 {

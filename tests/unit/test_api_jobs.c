@@ -1,31 +1,9 @@
 /* Jobs launched through the public API, with parts of this program. */
-#include "support/api_fixture.h"
+#include "support/job_fixture.h"
 
 #include "jobs/job_history.h"
 
-#include <rowmill/module.h>
-
 #define OPTIONS(...) (&(rowmill_job_options){.size = sizeof(rowmill_job_options), __VA_ARGS__})
-
-static rowmill_job *job;
-
-static int set_up(void **state)
-{
-    static const char *const rows[][2] = {{"a", "tea"}, {"b", "coffee"}, {"c", "tea"}};
-    fixture *self = fixture_open(state, "(id STRING)", "FAMILY f (drink \"string\", n \"long\")");
-
-    for (size_t r = 0; r < RM_COUNT(rows); r++)
-        assert_ok(rowmill_table_put(self->table, KEY(rows[r][0]), "drink",
-                                    rowmill_string(rows[r][1]), ERR));
-    assert_ok(rowmill_job_open(self->store, &job, ERR));
-    return 0;
-}
-
-static int tear_down(void **state)
-{
-    rowmill_job_close(job);
-    return fixture_close(state);
-}
 
 static const char *numbers(fixture *self)
 {
