@@ -1,5 +1,4 @@
 /* Re-encodes the versions of a column, or of a family, by rules from one Avro schema to another. */
-#include "stock_parts.h"
 #include "ties.h"
 
 #include <stdio.h>

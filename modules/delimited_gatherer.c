@@ -1,7 +1,6 @@
 /* Flattens a family into lines: key, timestamp, qualifier and value. */
-#include "stock_parts.h"
-
-#include <stdlib.h>
+#include <rowmill/buffer.h>
+#include <rowmill/module.h>
 
 #define ESCAPE_SETTING "kiji.export.escape"
 
@@ -9,11 +8,6 @@ typedef struct format {
     rowmill_bytes delimiter;
     bool escapes;
 } format;
-
-typedef struct line {
-    char *text;
-    size_t size, room;
-} line;
 
 static bool is_one_character(const char *text)
 {
@@ -49,30 +43,20 @@ static rowmill_status configure(rowmill_task *task, rowmill_part *part)
     return rowmill_request_input(task, part, family);
 }
 
-static bool make_room(line *out, size_t more)
-{
-    if (out->room - out->size >= more)
-        return true;
-    char *text = realloc(out->text, 2 * (out->size + more));
-    if (text)
-        *out = (line){text, out->size, 2 * (out->size + more)};
-    return text != NULL;
-}
-
 /* Appends a value, as JSON unless it is a string, and then the delimiter. */
 static rowmill_status add_field(rowmill_task *task, const char *what, rowmill_value value)
 {
     const format *how = task->context;
     const rowmill_bytes delimiter = how->delimiter;
-    line *out = task->state;
+    rowmill_buffer *out = task->state;
 
     if (value.type == ROWMILL_NULL)
         value = rowmill_json("null");
     if (value.type != ROWMILL_STRING && !rowmill_convert(task, what, &value, ROWMILL_JSON))
         return ROWMILL_BAD_DATA;
-    if (!make_room(out, 2 * value.text.size + delimiter.size))
+    char *to = rowmill_buffer_room(out, 2 * value.text.size + delimiter.size);
+    if (!to)
         return rowmill_fail(task, "out of memory");
-    char *to = out->text + out->size;
     for (const char *at = value.text.data, *end = at + value.text.size; at < end; at++) {
         const bool ends_line = *at == '\n' || *at == '\r';
         const bool delimits = *at == delimiter.data[0] && (size_t)(end - at) >= delimiter.size &&
@@ -88,7 +72,7 @@ static rowmill_status add_field(rowmill_task *task, const char *what, rowmill_va
         *to++ = (char)(!ends_line ? *at : *at == '\n' ? 'n' : 'r');
     }
     memcpy(to, delimiter.data, delimiter.size);
-    out->size = (size_t)(to - out->text) + delimiter.size;
+    out->size = (size_t)(to - out->data) + delimiter.size;
     return ROWMILL_OK;
 }
 
@@ -96,7 +80,7 @@ static rowmill_status emit_lines(rowmill_task *task)
 {
     const size_t last_delimiter = ((const format *)task->context)->delimiter.size;
     const rowmill_key key = rowmill_entity_of_row(task);
-    line *out = task->state;
+    rowmill_buffer *out = task->state;
     rowmill_status status = rowmill_select(task, 0);
     rowmill_cell cell;
 
@@ -112,7 +96,7 @@ static rowmill_status emit_lines(rowmill_task *task)
             (status = add_field(task, "a value", cell.value)))
             break;
         status =
-            rowmill_emit(task, rowmill_text(ROWMILL_STRING, out->text, out->size - last_delimiter),
+            rowmill_emit(task, rowmill_text(ROWMILL_STRING, out->data, out->size - last_delimiter),
                          rowmill_null());
     }
     return status;
@@ -120,14 +104,14 @@ static rowmill_status emit_lines(rowmill_task *task)
 
 static rowmill_status cleanup(rowmill_task *task)
 {
-    free(((line *)task->state)->text);
+    rowmill_buffer_free(task->state);
     return ROWMILL_OK;
 }
 
 const rowmill_part rm_delimited_gatherer = {.kind = ROWMILL_GATHERER,
                                             .value_schema = "null",
                                             .pure = true,
-                                            .state_size = sizeof(line),
+                                            .state_size = sizeof(rowmill_buffer),
                                             .configure = configure,
                                             .run = emit_lines,
                                             .cleanup = cleanup};

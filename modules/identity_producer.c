@@ -1,5 +1,4 @@
 /* Copies every version of a column, or of a family, with its timestamp. */
-#include "stock_parts.h"
 #include "ties.h"
 
 static rowmill_status configure(rowmill_task *task, rowmill_part *part)

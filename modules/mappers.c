@@ -1,5 +1,5 @@
 /* The identity mapper and GroupingTableMap. */
-#include "stock_parts.h"
+#include <rowmill/module.h>
 
 static rowmill_status configure_identity(rowmill_task *task, rowmill_part *part)
 {

@@ -1,5 +1,5 @@
 /* The sum reducers and the identity reducer. */
-#include "stock_parts.h"
+#include <rowmill/module.h>
 
 #include <math.h>
 

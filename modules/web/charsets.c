@@ -3,7 +3,6 @@
 #include "html.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
 #define META_REACH 8192
 #define STEP 65536
@@ -115,13 +114,13 @@ static size_t valid_prefix(rowmill_bytes text)
     return at;
 }
 
-static void mend(web_text *out, rowmill_bytes text)
+static void mend(rowmill_buffer *out, rowmill_bytes text)
 {
     for (const char *at = text.data, *end = at + text.size; at < end; at += at < end) {
         const size_t valid = valid_prefix(web_between(at, end));
-        web_put(out, (rowmill_bytes){at, valid});
+        rowmill_append(out, (rowmill_bytes){at, valid});
         if ((at += valid) < end)
-            web_put_character(out, WEB_REPLACEMENT);
+            web_append_character(out, WEB_REPLACEMENT);
     }
 }
 
@@ -143,16 +142,16 @@ static bool open_converter(web_decoder *decoder, web_charset charset)
 
 static void convert(web_decoder *decoder, rowmill_bytes body)
 {
-    web_text *out = &decoder->text;
+    rowmill_buffer *out = &decoder->text;
     char *in = (char *)body.data, *to;
 
-    while (body.size && (to = web_room(out, STEP))) {
+    while (body.size && (to = rowmill_buffer_room(out, STEP))) {
         size_t room = STEP;
         const bool is_stuck =
             iconv(decoder->converter, &in, &body.size, &to, &room) == (size_t)-1 && errno != E2BIG;
         out->size += STEP - room;
         if (is_stuck && body.size) {
-            web_put_character(out, WEB_REPLACEMENT);
+            web_append_character(out, WEB_REPLACEMENT);
             in++;
             body.size--;
         }
@@ -172,7 +171,7 @@ rowmill_bytes web_decode(web_decoder *decoder, const rowmill_resource *page)
     if (*charset.name && !is_utf8 && !is_western && open_converter(decoder, charset)) {
         convert(decoder, body);
         /* Encodings such as UCS-4 can give what is no Unicode. */
-        decoder->text.size = valid_prefix(web_bytes(&decoder->text));
+        decoder->text.size = valid_prefix(rowmill_buffer_bytes(&decoder->text));
     } else if (valid_prefix(body) == body.size) {
         /* Servers say Latin-1 by default, and Western text is all but never valid UTF-8. */
         return body;
@@ -180,13 +179,14 @@ rowmill_bytes web_decode(web_decoder *decoder, const rowmill_resource *page)
         mend(&decoder->text, body);
     } else {
         for (size_t at = 0; at < body.size; at++)
-            web_put_character(&decoder->text, web_from_windows_1252((unsigned char)body.data[at]));
+            web_append_character(&decoder->text,
+                                 web_from_windows_1252((unsigned char)body.data[at]));
     }
-    return web_bytes(&decoder->text);
+    return rowmill_buffer_bytes(&decoder->text);
 }
 
 void web_decoder_free(web_decoder *decoder)
 {
     close_converter(decoder);
-    free(decoder->text.data);
+    rowmill_buffer_free(&decoder->text);
 }

@@ -14,7 +14,7 @@ typedef struct web_charset {
 
 /* A zeroed one is ready. */
 typedef struct web_decoder {
-    web_text text;
+    rowmill_buffer text;
     web_charset charset; /* of the converter; empty while there is none */
     iconv_t converter;
 } web_decoder;

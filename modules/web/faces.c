@@ -138,7 +138,7 @@ static const web_opencv *load_shim(void)
     void *library = NULL;
     Dl_info info;
 
-    if (!dladdr1(&rm_faces, &info, (void **)&map, RTLD_DL_LINKMAP) ||
+    if (!dladdr1(folders, &info, (void **)&map, RTLD_DL_LINKMAP) ||
         !realpath(*map->l_name ? map->l_name : "/proc/self/exe", own))
         return NULL;
     strrchr(own, '/')[1] = '\0';

@@ -221,7 +221,7 @@ static const char *entity_named(const char *name, size_t size)
 }
 
 /* These two start after the ampersand, and give the end of the reference; NULL if it is none. */
-static const char *put_named(web_text *out, const char *at, const char *end, bool in_value)
+static const char *put_named(rowmill_buffer *out, const char *at, const char *end, bool in_value)
 {
     size_t size = 0;
 
@@ -236,11 +236,11 @@ static const char *put_named(web_text *out, const char *at, const char *end, boo
     if (!text ||
         (in_value && taken <= size && (taken < size || (at + size < end && at[size] == '='))))
         return NULL;
-    web_put_string(out, text);
+    rowmill_append_string(out, text);
     return at + taken;
 }
 
-static const char *put_numbered(web_text *out, const char *at, const char *end)
+static const char *put_numbered(rowmill_buffer *out, const char *at, const char *end)
 {
     enum { PAST_UNICODE = 0x110000 };
     const bool is_hex = ++at < end && web_lower(*at) == 'x';
@@ -255,36 +255,36 @@ static const char *put_numbered(web_text *out, const char *at, const char *end)
                      (uint32_t)(web_is_digit(*at) ? *at - '0' : web_lower(*at) - 'a' + 10);
     if (at == digits)
         return NULL;
-    web_put_character(out, number == 0 || number >= PAST_UNICODE || number >> 11 == 0xd800 >> 11
-                               ? WEB_REPLACEMENT
-                           : number < 0x100 ? web_from_windows_1252((unsigned char)number)
-                                            : number);
+    web_append_character(out, number == 0 || number >= PAST_UNICODE || number >> 11 == 0xd800 >> 11
+                                  ? WEB_REPLACEMENT
+                              : number < 0x100 ? web_from_windows_1252((unsigned char)number)
+                                               : number);
     return at + (at < end && *at == ';');
 }
 
-static void put_resolved(web_text *out, rowmill_bytes text, bool in_value)
+static void put_resolved(rowmill_buffer *out, rowmill_bytes text, bool in_value)
 {
     for (const char *at = text.data, *end = at + text.size; at < end;) {
         const char *mark = find(at, end, '&');
 
-        web_put(out, web_between(at, mark));
+        rowmill_append(out, web_between(at, mark));
         if (mark++ == end)
             return;
         at = mark < end && *mark == '#' ? put_numbered(out, mark, end)
                                         : put_named(out, mark, end, in_value);
         if (!at) {
-            web_put_byte(out, '&');
+            rowmill_append_byte(out, '&');
             at = mark;
         }
     }
 }
 
-void html_put_value(web_text *out, rowmill_bytes value)
+void html_put_value(rowmill_buffer *out, rowmill_bytes value)
 {
     put_resolved(out, value, true);
 }
 
-void html_put_words(web_text *out, rowmill_bytes text)
+void html_put_words(rowmill_buffer *out, rowmill_bytes text)
 {
     size_t kept = out->size;
     bool after_space = kept == 0 || out->data[kept - 1] == ' ';
@@ -302,9 +302,9 @@ void html_put_words(web_text *out, rowmill_bytes text)
     out->size = kept;
 }
 
-rowmill_bytes html_words(const web_text *words)
+rowmill_bytes html_words(const rowmill_buffer *words)
 {
-    rowmill_bytes all = web_bytes(words);
+    rowmill_bytes all = rowmill_buffer_bytes(words);
 
     all.size -= all.size && all.data[all.size - 1] == ' ';
     return all;

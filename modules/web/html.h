@@ -42,15 +42,15 @@ bool html_next(html_reader *reader, html_token *out);
 bool html_attribute(const html_token *tag, const char *lower, rowmill_bytes *value);
 /* These two resolve character references. The second also makes each run of white space one space,
  * with none at the start. */
-void html_put_value(web_text *out, rowmill_bytes value);
-void html_put_words(web_text *out, rowmill_bytes text);
-static inline void html_part_words(web_text *words)
+void html_put_value(rowmill_buffer *out, rowmill_bytes value);
+void html_put_words(rowmill_buffer *out, rowmill_bytes text);
+static inline void html_part_words(rowmill_buffer *words)
 {
     if (words->size && words->data[words->size - 1] != ' ')
-        web_put_byte(words, ' ');
+        rowmill_append_byte(words, ' ');
 }
 
 /* Without a space at the end. */
-rowmill_bytes html_words(const web_text *words);
+rowmill_bytes html_words(const rowmill_buffer *words);
 
 #endif

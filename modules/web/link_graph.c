@@ -25,55 +25,55 @@ static int mode_of(rowmill_task *task)
 }
 
 /* XML has no way to write control characters, or U+FFFE and U+FFFF, so those are as in a URL. */
-static void put_attribute(web_text *out, const char *before, rowmill_bytes value)
+static void put_attribute(rowmill_buffer *out, const char *before, rowmill_bytes value)
 {
-    web_put_string(out, before);
-    web_put_string(out, "=\"");
+    rowmill_append_string(out, before);
+    rowmill_append_string(out, "=\"");
     for (const char *at = value.data, *end = at + value.size; at < end; at++) {
         const rowmill_bytes rest = web_between(at, end);
         if (*at == '"' || *at == '&' || *at == '<' || *at == '>') {
-            web_put_string(out, *at == '"'   ? "&quot;"
-                                : *at == '&' ? "&amp;"
-                                : *at == '<' ? "&lt;"
-                                             : "&gt;");
+            rowmill_append_string(out, *at == '"'   ? "&quot;"
+                                       : *at == '&' ? "&amp;"
+                                       : *at == '<' ? "&lt;"
+                                                    : "&gt;");
         } else if ((unsigned char)*at < ' ') {
-            web_put_encoded(out, (unsigned char)*at);
+            web_append_encoded(out, (unsigned char)*at);
         } else if (*at == '\xef' &&
                    (web_starts(rest, "\xef\xbf\xbe") || web_starts(rest, "\xef\xbf\xbf"))) {
-            web_put_string(out, "%EF%BF");
-            web_put_encoded(out, (unsigned char)*(at += 2));
+            rowmill_append_string(out, "%EF%BF");
+            web_append_encoded(out, (unsigned char)*(at += 2));
         } else {
-            web_put_byte(out, *at);
+            rowmill_append_byte(out, *at);
         }
     }
-    web_put_byte(out, '"');
+    rowmill_append_byte(out, '"');
 }
 
 /* A node, or with a target the start of an edge. */
 static rowmill_status emit_element(rowmill_task *task, rowmill_bytes id,
                                    const rowmill_bytes *target)
 {
-    web_text *line = &((web_page *)task->state)->texts[LINE];
+    rowmill_buffer *line = &((web_page *)task->state)->texts[LINE];
 
     line->size = 0;
-    web_put_byte(line, target ? EDGE : NODE);
+    rowmill_append_byte(line, target ? EDGE : NODE);
     put_attribute(line, target ? "<edge source" : "<node id", id);
     if (target)
         put_attribute(line, " target", *target);
-    web_put_string(line, target ? ">" : "/>");
-    return rowmill_emit(task, rowmill_string_of(web_bytes(line)), rowmill_long(1));
+    rowmill_append_string(line, target ? ">" : "/>");
+    return rowmill_emit(task, rowmill_string_of(rowmill_buffer_bytes(line)), rowmill_long(1));
 }
 
 static rowmill_status emit_link(rowmill_task *task, rowmill_bytes source)
 {
     web_page *page = task->state;
-    web_text *domain = &page->texts[LINK];
-    rowmill_bytes target = web_bytes(&page->texts[TARGET]);
+    rowmill_buffer *domain = &page->texts[LINK];
+    rowmill_bytes target = rowmill_buffer_bytes(&page->texts[TARGET]);
 
     if (page->mode & BY_DOMAIN) {
         domain->size = 0;
         web_put_domain(domain, target);
-        target = web_bytes(domain);
+        target = rowmill_buffer_bytes(domain);
     }
     if (page->mode & AS_TRIPLES)
         return rowmill_write_triple(task, rowmill_url(source), rowmill_iri(LINKS_TO),
@@ -95,21 +95,21 @@ static rowmill_status emit_link(rowmill_task *task, rowmill_bytes source)
 /* Resolves a tag's `href` into one of the texts. */
 static bool resolve(web_page *page, const html_token *tag, int into)
 {
-    web_text *texts = page->texts;
+    rowmill_buffer *texts = page->texts;
     rowmill_bytes value;
 
     if (tag->kind != HTML_START || !html_attribute(tag, "href", &value))
         return false;
     texts[LINK].size = 0;
     html_put_value(&texts[LINK], value);
-    return web_resolve(texts[BASE].size ? web_bytes(&texts[BASE]) : page->resource.url,
+    return web_resolve(texts[BASE].size ? rowmill_buffer_bytes(&texts[BASE]) : page->resource.url,
                        &texts[LINK], &texts[into]);
 }
 
 static rowmill_status emit_links(rowmill_task *task, rowmill_bytes source)
 {
     web_page *page = task->state;
-    web_text *anchor = &page->texts[ANCHOR];
+    rowmill_buffer *anchor = &page->texts[ANCHOR];
     rowmill_status status = ROWMILL_OK;
     bool is_open = false;
 
@@ -142,7 +142,7 @@ static rowmill_status find_links(rowmill_task *task)
     if (page->mode & BY_DOMAIN)
         web_put_domain(&page->texts[SOURCE], page->resource.url);
     const rowmill_bytes source =
-        page->mode & BY_DOMAIN ? web_bytes(&page->texts[SOURCE]) : page->resource.url;
+        page->mode & BY_DOMAIN ? rowmill_buffer_bytes(&page->texts[SOURCE]) : page->resource.url;
     if (page->mode & AS_TRIPLES && !web_has_scheme(source))
         return rowmill_count(task, "URLS_WITHOUT_SCHEME", 1);
     if (page->mode & AS_GRAPHML)

@@ -4,8 +4,6 @@
 #include "urls.h"
 #include "web_parts.h"
 
-#include <stdlib.h>
-
 bool web_open_page(rowmill_task *task)
 {
     web_page *page = task->state;
@@ -40,14 +38,14 @@ rowmill_status web_free_page(rowmill_task *task)
 
     web_decoder_free(&page->decoder);
     for (size_t t = 0; t < WEB_PAGE_TEXTS; t++)
-        free(page->texts[t].data);
+        rowmill_buffer_free(&page->texts[t]);
     return ROWMILL_OK;
 }
 
 static rowmill_status take_text(rowmill_task *task)
 {
     web_page *page = task->state;
-    web_text *title = &page->texts[0], *text = &page->texts[1];
+    rowmill_buffer *title = &page->texts[0], *text = &page->texts[1];
     size_t hidden = 0;
 
     if (!web_open_page(task))

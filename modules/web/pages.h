@@ -15,8 +15,8 @@ typedef struct web_page {
     rowmill_resource resource;
     html_reader reader;
     web_decoder decoder;
-    web_text texts[WEB_PAGE_TEXTS]; /* for the module; empty at the start of a page */
-    int mode;                       /* for the module */
+    rowmill_buffer texts[WEB_PAGE_TEXTS]; /* for the module; empty at the start of a page */
+    int mode;                             /* for the module */
 } web_page;
 
 /* Turns to the capture in hand. False if it is no valid page, or cannot be read, which it counts.

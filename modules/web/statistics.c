@@ -76,7 +76,7 @@ typedef struct domain {
 } domain;
 
 typedef struct domain_list {
-    web_text names, domains;
+    rowmill_buffer names, domains;
 } domain_list;
 
 static rowmill_status emit_totals(rowmill_task *task, rowmill_bytes name, const int64_t *totals)
@@ -107,9 +107,9 @@ static rowmill_status list_domain(rowmill_task *task)
     domain_list *list = task->state;
     domain one = {.begin = list->names.size, .size = task->key.text.size};
 
-    web_put(&list->names, task->key.text);
+    rowmill_append(&list->names, task->key.text);
     add_values(task, one.totals);
-    web_put(&list->domains, (rowmill_bytes){(const char *)&one, sizeof one});
+    rowmill_append(&list->domains, (rowmill_bytes){(const char *)&one, sizeof one});
     return list->names.failed || list->domains.failed ? rowmill_fail(task, "out of memory")
                                                       : ROWMILL_OK;
 }
@@ -136,28 +136,29 @@ static rowmill_status emit_domains(rowmill_task *task)
         qsort(all, count, sizeof *all, compare_domains);
     for (size_t d = 0; d < count && status == ROWMILL_OK; d++)
         status = emit_totals(
-            task, (rowmill_bytes){web_bytes(&list->names).data + all[d].begin, all[d].size},
+            task,
+            (rowmill_bytes){rowmill_buffer_bytes(&list->names).data + all[d].begin, all[d].size},
             all[d].totals);
-    free(list->names.data);
-    free(list->domains.data);
+    rowmill_buffer_free(&list->names);
+    rowmill_buffer_free(&list->domains);
     return status;
 }
 
 static rowmill_status count_domain(rowmill_task *task)
 {
     const rowmill_resource it = rowmill_resource_of(task);
-    web_text *name = task->state;
+    rowmill_buffer *name = task->state;
 
     name->size = 0;
     web_put_domain(name, it.url);
     return name->failed ? rowmill_fail(task, "out of memory")
-                        : emit_totals(task, web_bytes(name),
+                        : emit_totals(task, rowmill_buffer_bytes(name),
                                       (int64_t[]){web_is_valid_page(&it), 1, it.length});
 }
 
 static rowmill_status free_name(rowmill_task *task)
 {
-    free(((web_text *)task->state)->data);
+    rowmill_buffer_free(task->state);
     return ROWMILL_OK;
 }
 
@@ -179,6 +180,6 @@ const rowmill_part rm_domain_stats = {
     .combiner = &domain_combiner,
     .reducer = &domain_reducer,
     .reducers = 1,
-    .state_size = sizeof(web_text),
+    .state_size = sizeof(rowmill_buffer),
     .run = count_domain,
     .cleanup = free_name};

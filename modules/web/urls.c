@@ -52,32 +52,32 @@ static rowmill_bytes host_of(rowmill_bytes authority)
 }
 
 /* Encodes what a crawler would have before it asked for the address. */
-static void put_piece(web_text *out, rowmill_bytes piece)
+static void put_piece(rowmill_buffer *out, rowmill_bytes piece)
 {
     const char *done = piece.data, *end = done + piece.size;
 
     for (const char *at = done; at < end; at++) {
         if ((unsigned char)*at > ' ' && (unsigned char)*at < 0x7f)
             continue;
-        web_put(out, web_between(done, at));
-        web_put_encoded(out, (unsigned char)*at);
+        rowmill_append(out, web_between(done, at));
+        web_append_encoded(out, (unsigned char)*at);
         done = at + 1;
     }
-    web_put(out, web_between(done, end));
+    rowmill_append(out, web_between(done, end));
 }
 
-static void put_lower(web_text *out, rowmill_bytes text)
+static void put_lower(rowmill_buffer *out, rowmill_bytes text)
 {
     for (size_t at = 0; at < text.size; at++) {
         if ((unsigned char)text.data[at] <= ' ')
-            web_put_encoded(out, (unsigned char)text.data[at]);
+            web_append_encoded(out, (unsigned char)text.data[at]);
         else
-            web_put_byte(out, web_lower(text.data[at]));
+            rowmill_append_byte(out, web_lower(text.data[at]));
     }
 }
 
 /* Adds segments to a path that starts at `root` and ends with a slash, obeying `.` and `..`. */
-static void put_segments(web_text *out, size_t root, rowmill_bytes path)
+static void put_segments(rowmill_buffer *out, size_t root, rowmill_bytes path)
 {
     const char *at = path.data, *end = at + path.size;
 
@@ -92,13 +92,13 @@ static void put_segments(web_text *out, size_t root, rowmill_bytes path)
                 out->size--;
         } else if (!rowmill_is_word(segment, ".")) {
             put_piece(out, segment);
-            web_put(out, (rowmill_bytes){"/", at < end});
+            rowmill_append(out, (rowmill_bytes){"/", at < end});
         }
     }
 }
 
 /* Browsers drop blanks around a link, and tabs and line ends within it. */
-static rowmill_bytes clean(web_text *link)
+static rowmill_bytes clean(rowmill_buffer *link)
 {
     size_t kept = 0;
 
@@ -110,7 +110,7 @@ static rowmill_bytes clean(web_text *link)
     while (kept && (unsigned char)link->data[kept - 1] <= ' ')
         kept--;
     link->size = kept;
-    return web_bytes(link);
+    return rowmill_buffer_bytes(link);
 }
 
 static const char *usual_port(rowmill_bytes scheme)
@@ -121,20 +121,20 @@ static const char *usual_port(rowmill_bytes scheme)
                                              : NULL;
 }
 
-static void put_origin(web_text *out, rowmill_bytes scheme, rowmill_bytes authority)
+static void put_origin(rowmill_buffer *out, rowmill_bytes scheme, rowmill_bytes authority)
 {
     const rowmill_bytes host = host_of(authority),
                         port = web_between(host.data + host.size, authority.data + authority.size);
 
     put_lower(out, scheme);
-    web_put_string(out, "://");
+    rowmill_append_string(out, "://");
     put_piece(out, web_between(authority.data, host.data));
     put_lower(out, host);
     if (port.size > 1 && !rowmill_is_word(port, usual_port(scheme)))
-        web_put(out, port);
+        rowmill_append(out, port);
 }
 
-bool web_resolve(rowmill_bytes base, web_text *link, web_text *out)
+bool web_resolve(rowmill_bytes base, rowmill_buffer *link, rowmill_buffer *out)
 {
     const url_parts own = parts_of(clean(link)), from = parts_of(base);
     const rowmill_bytes scheme = own.scheme.data ? own.scheme : from.scheme,
@@ -148,7 +148,7 @@ bool web_resolve(rowmill_bytes base, web_text *link, web_text *out)
     out->size = 0;
     put_origin(out, scheme, authority);
     const size_t root = out->size;
-    web_put_byte(out, '/');
+    rowmill_append_byte(out, '/');
     while (own.path.size && start.size && !is_slash(start.data[start.size - 1]))
         start.size--;
     if (is_relative)
@@ -166,7 +166,7 @@ bool web_has_scheme(rowmill_bytes url)
     return parts_of(url).scheme.data != NULL;
 }
 
-void web_put_domain(web_text *out, rowmill_bytes url)
+void web_put_domain(rowmill_buffer *out, rowmill_bytes url)
 {
     const url_parts parts = parts_of(url);
     rowmill_bytes host = parts.authority.data                   ? host_of(parts.authority)

@@ -1,11 +1,9 @@
-/* The stock modules for web archives. src/host/stock.c names them. */
+/* What the declarations of the web modules share. */
 #ifndef RM_MODULES_WEB_PARTS_H
 #define RM_MODULES_WEB_PARTS_H
 
 #include <rowmill/module.h>
 
-extern const rowmill_part rm_mime_stats, rm_url_resources, rm_domain_stats, rm_link_graph,
-    rm_page_text, rm_faces;
 /* The reducer of those that count. */
 extern const rowmill_part rm_web_sum;
 

@@ -1,9 +1,13 @@
 #include "host/stock.h"
 
-#include "../../modules/stock_parts.h"
-#include "../../modules/web/web_parts.h"
 #include "host/regex.h"
 #include "host/stream_parts.h"
+
+/* These are written on the public API alone, in modules/, and are linked in. */
+extern const rowmill_part rm_sum_reducer, rm_int_sum_reducer, rm_long_sum_reducer,
+    rm_double_sum_reducer, rm_identity_reducer, rm_identity_mapper, rm_grouping_mapper,
+    rm_identity_producer, rm_delimited_gatherer, rm_cell_rewriter, rm_mime_stats, rm_url_resources,
+    rm_domain_stats, rm_link_graph, rm_page_text, rm_faces;
 
 #define KIJI "org.kiji.mapreduce."
 #define HBASE "org.apache.hadoop.hbase."
