@@ -10,10 +10,10 @@
 static inline void open_home(rm_runtime *runtime)
 {
     static rm_path home;
-    const char *folder = getenv("TMPDIR");
     rowmill_error err;
 
-    home = rm_path_of("%s/rowmill-fuzz-XXXXXX", folder ? folder : "/tmp");
+    /* In memory, since a disk would take most of each run's time. */
+    home = rm_path_of("/dev/shm/rowmill-fuzz-XXXXXX");
     REQUIRE(mkdtemp(home.text) && start_scratch_runtime(runtime, home.text, &err) == ROWMILL_OK);
 }
 
