@@ -2,22 +2,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
-
-bool rm_buffer_grow(rm_buffer *buffer, size_t more)
-{
-    const size_t needed = buffer->size + more + 1;
-    const size_t capacity = RM_MAX(needed, buffer->capacity * 2 + 192);
-    char *data = more < SIZE_MAX / 4 ? realloc(buffer->data, capacity + RM_PAD) : NULL;
-
-    if (!data) {
-        buffer->failed = true;
-        return false;
-    }
-    buffer->data = data;
-    buffer->capacity = capacity;
-    return true;
-}
 
 void rm_put_varint(rm_buffer *buffer, uint64_t value)
 {
@@ -58,10 +42,4 @@ void rm_put_format(rm_buffer *buffer, const char *format, ...)
     vsnprintf(room, (size_t)length + 1, format, args);
     va_end(args);
     buffer->size += (size_t)length;
-}
-
-void rm_buffer_free(rm_buffer *buffer)
-{
-    free(buffer->data);
-    *buffer = (rm_buffer){0};
 }

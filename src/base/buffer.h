@@ -6,31 +6,21 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
-/* Growing, padded bytes. A zeroed buffer is empty and ready. */
-typedef struct rm_buffer {
-    char *data;
-    size_t size, capacity;
-    bool failed; /* memory ran out, and something was dropped */
-} rm_buffer;
+#include <rowmill/buffer.h>
 
-bool rm_buffer_grow(rm_buffer *buffer, size_t more);
+/* Growing, padded bytes: the public buffer, under the library's shorter names. */
+typedef rowmill_buffer rm_buffer;
+_Static_assert(ROWMILL_BUFFER_PAD == RM_PAD, "a buffer's bytes count as padded");
 
 /* Room for `more` bytes at the end, or NULL. The caller adds what it wrote to `size`. */
 static inline char *rm_buffer_room(rm_buffer *buffer, size_t more)
 {
-    if (RM_UNLIKELY(buffer->capacity - buffer->size <= more) && !rm_buffer_grow(buffer, more))
-        return NULL;
-    return buffer->data + buffer->size;
+    return rowmill_buffer_room(buffer, more);
 }
 
 static inline void rm_put(rm_buffer *buffer, const void *data, size_t size)
 {
-    char *room = rm_buffer_room(buffer, size);
-
-    if (room && size) {
-        memcpy(room, data, size);
-        buffer->size += size;
-    }
+    rowmill_append(buffer, rm_bytes(data, size));
 }
 
 static inline void rm_put_bytes(rm_buffer *buffer, rowmill_bytes bytes)
@@ -60,12 +50,15 @@ void rm_put_varint(rm_buffer *buffer, uint64_t value);
 void rm_put_sized(rm_buffer *buffer, rowmill_bytes bytes);
 void rm_put_repeated(rm_buffer *buffer, char byte, size_t count);
 void rm_put_format(rm_buffer *buffer, const char *format, ...) RM_PRINTF(2);
-void rm_buffer_free(rm_buffer *buffer);
+
+static inline void rm_buffer_free(rm_buffer *buffer)
+{
+    rowmill_buffer_free(buffer);
+}
 
 static inline rowmill_bytes rm_buffer_bytes(const rm_buffer *buffer)
 {
-    static const char nothing[RM_PAD];
-    return (rowmill_bytes){buffer->data ? buffer->data : nothing, buffer->size};
+    return rowmill_buffer_bytes(buffer);
 }
 
 static inline rowmill_status rm_buffer_check(const rm_buffer *buffer, rowmill_error *err)
