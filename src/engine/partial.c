@@ -13,7 +13,8 @@ rowmill_status rm_partial_create(rm_env *env, const char *path, rm_open_mode mod
 {
     *out = (rm_partial_writer){0};
     pthread_mutex_init(&out->mutex, NULL);
-    return rm_file_open(env, path, mode, &out->file, err);
+    return mode == RM_OPEN_CREATE ? rm_file_create(env, path, &out->file, err)
+                                  : rm_file_open(env, path, mode, &out->file, err);
 }
 
 void rm_partial_close(rm_partial_writer *writer)
@@ -156,7 +157,7 @@ rowmill_status rm_partial_finish(rm_partial_writer *writer, rm_partial_seal *sea
     RM_TRY(rm_buffer_check(&writer->index, err));
     RM_TRY(rm_file_append(&writer->file, index, err));
     *seal = (rm_partial_seal){writer->file.written, index.size, rm_checksum(index)};
-    return ROWMILL_OK;
+    return writer->file.remote ? rm_file_sync(&writer->file, err) : ROWMILL_OK;
 }
 
 static int compare_blocks(const void *left, const void *right)

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "fs/remote.h"
+#include "fs/unfinished.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -22,8 +23,9 @@ static rowmill_status check(int code, const char *verb, const char *path, rowmil
                                   : code == ENOMEM                 ? ROWMILL_NO_MEMORY
                                   : code == EINTR || code == EPIPE ? ROWMILL_CANCELLED
                                                                    : ROWMILL_IO;
-    return rm_fail(err, status, "cannot %s %.700s: %s", verb, path,
-                   strerror_r(code, reason, sizeof reason));
+    return rm_fail(err, status, "cannot %s %.700s: %s%s", verb, path,
+                   strerror_r(code, reason, sizeof reason),
+                   code == EMFILE ? "; raise `ulimit -n`, or lower --threads" : "");
 }
 
 static rowmill_status not_local(const char *what, rowmill_error *err)
@@ -290,8 +292,10 @@ rowmill_status rm_fs_list(rm_env *env, const char *folder, rm_arena *arena, rm_l
     lister context = {arena, &found};
 
     *out = found;
-    if (rm_is_remote(folder))
-        return rm_remote_list(folder, arena, out, err);
+    if (rm_is_remote(folder)) {
+        RM_TRY(rm_remote_list(folder, arena, out, err));
+        return rm_check_finished(folder, out, err);
+    }
     RM_TRY(check(env->list(env, folder, add_name, &context), "list", folder, err));
     if (found.count > 1)
         qsort(found.names, found.count, sizeof *found.names, compare_names);
@@ -337,7 +341,7 @@ rowmill_status rm_fs_link(rm_env *env, const char *from, const char *to, rowmill
 rowmill_status rm_fs_rename(rm_env *env, const char *from, const char *to, rowmill_error *err)
 {
     if (rm_is_remote(from) && rm_is_remote(to))
-        return rm_remote_rename(from, to, err);
+        return rm_remote_rename(from, to, false, err);
     return check(env->rename(env, from, to), "rename a file to", to, err);
 }
 
@@ -418,7 +422,14 @@ rowmill_status rm_replacement_commit(rm_replacement *replacement, rowmill_error 
     RM_TRY(rm_fs_rename(file->env, replacement->hidden, replacement->target, err));
     free(replacement->target);
     replacement->target = NULL;
-    return rm_fs_sync_folder(file->env, folder.text, err);
+    /* The folder needs a descriptor. */
+    rm_env *env = file->env;
+    env->close(env, file->handle);
+    file->env = NULL;
+    const rowmill_status status = rm_fs_sync_folder(env, folder.text, err);
+    if (status != ROWMILL_OK)
+        rm_error_append(err, "; the file is in place, but may not survive a power cut");
+    return status;
 }
 
 void rm_replacement_close(rm_replacement *replacement)

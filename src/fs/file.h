@@ -76,6 +76,7 @@ typedef struct rm_listing {
     rm_file_info *infos; /* one for each name if they came along, which spares requests; or NULL */
 } rm_listing;
 
+/* It refuses a folder that is marked as in fs/unfinished.h. */
 rowmill_status rm_fs_list(rm_env *env, const char *folder, rm_arena *arena, rm_listing *out,
                           rowmill_error *err);
 /* Makes one folder, unless it is there, and syncs nothing. */

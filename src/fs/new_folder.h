@@ -1,4 +1,5 @@
-/* A folder that is filled under a hidden name, and renamed when it is whole. */
+/* A folder that is filled under a hidden name, and renamed when it is whole. S3 cannot rename, so
+ * there it is filled in place, under a mark of fs/unfinished.h. */
 #ifndef RM_FS_NEW_FOLDER_H
 #define RM_FS_NEW_FOLDER_H
 
@@ -9,6 +10,7 @@ typedef struct rm_new_folder {
     rm_env *env;
     const char *path;   /* without slashes at its end */
     const char *hidden; /* where its files go, until it is committed */
+    const char *mark;   /* NULL unless it is filled in place */
 } rm_new_folder;
 
 /* ROWMILL_EXISTS if the path is taken; the message says that `what` needs a new folder. */

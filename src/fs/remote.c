@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "fs/storage.h"
+#include "fs/unfinished.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -220,6 +221,8 @@ static rowmill_status finish(rm_remote_file *self, rowmill_bytes last, rowmill_e
     if (status == ROWMILL_OK)
         status = self->at.storage->finish(&self->at, &self->upload, last, err);
     self->is_writing = false;
+    self->version.info =
+        (rm_file_info){.size = self->upload.size + last.size, .identity = self->upload.identity};
     self->upload.is_begun &= status != ROWMILL_OK;
     return blame(status, "write", &self->at, err);
 }
@@ -341,31 +344,40 @@ rowmill_status rm_remote_remove(const char *path, rowmill_error *err)
     return blame(at.storage->remove(&at, err), "remove", &at, err);
 }
 
+rowmill_status rm_remote_remove_entries(const char *folder, const rm_listing *entries,
+                                        rowmill_error *err)
+{
+    for (int marks = 0; marks < 2; marks++)
+        for (size_t i = 0; i < entries->count; i++)
+            if (rm_is_unfinished_mark(entries->names[i]) == marks)
+                RM_TRY((entries->infos[i].kind == RM_FOLDER ? rm_remote_remove_tree
+                                                            : rm_remote_remove)(
+                    rm_path_of("%s/%s", folder, entries->names[i]).text, err));
+    return ROWMILL_OK;
+}
+
 rowmill_status rm_remote_remove_tree(const char *path, rowmill_error *err)
 {
     rm_arena arena = {.small_pages = true};
     rm_listing entries = {0};
     rowmill_status status = rm_remote_list(path, &arena, &entries, err);
 
-    for (size_t i = 0; status == ROWMILL_OK && i < entries.count; i++) {
-        const rm_path inner = rm_path_of("%s/%s", path, entries.names[i]);
-        status = entries.infos[i].kind == RM_FOLDER ? rm_remote_remove_tree(inner.text, err)
-                                                    : rm_remote_remove(inner.text, err);
-    }
+    if (status == ROWMILL_OK)
+        status = rm_remote_remove_entries(path, &entries, err);
     rm_arena_free(&arena);
     if (status != ROWMILL_OK)
         return status == ROWMILL_NOT_FOUND ? ROWMILL_OK : status;
     return rm_remote_remove(rm_path_of("%s/", path).text, err);
 }
 
-rowmill_status rm_remote_rename(const char *from, const char *to, rowmill_error *err)
+rowmill_status rm_remote_rename(const char *from, const char *to, bool replaces, rowmill_error *err)
 {
     rm_location source, target;
 
     RM_TRY(locate(from, &source, err));
     RM_TRY(locate(to, &target, err));
     return blame(source.storage->rename
-                     ? source.storage->rename(&source, &target, err)
+                     ? source.storage->rename(&source, &target, replaces, err)
                      : rm_fail(err, ROWMILL_UNSUPPORTED, "S3 cannot rename in one step"),
                  "rename a file to", &target, err);
 }

@@ -12,7 +12,7 @@ rowmill_status rm_remote_read(rm_remote_file *file, int64_t offset, char *to, si
                               size_t *got, rowmill_error *err);
 rowmill_status rm_remote_append(rm_remote_file *file, rowmill_bytes bytes, rowmill_error *err);
 rowmill_status rm_remote_finish(rm_remote_file *file, rowmill_error *err);
-/* As it was when it was opened. */
+/* As it was when it was opened. Of a file that was written and finished, its size and identity. */
 rm_file_info rm_remote_describe(const rm_remote_file *file);
 void rm_remote_close(rm_remote_file *file);
 
@@ -21,10 +21,14 @@ rowmill_status rm_remote_list(const char *folder, rm_arena *arena, rm_listing *o
                               rowmill_error *err);
 rowmill_status rm_remote_make_folders(const char *path, rowmill_error *err);
 rowmill_status rm_remote_remove(const char *path, rowmill_error *err);
+/* Files and trees, in the order given, but the marks of fs/unfinished.h last. */
+rowmill_status rm_remote_remove_entries(const char *folder, const rm_listing *entries,
+                                        rowmill_error *err);
 rowmill_status rm_remote_remove_tree(const char *path, rowmill_error *err);
 bool rm_remote_can_rename(const char *path);
-/* Within one cluster; ROWMILL_EXISTS if `to` is taken. */
-rowmill_status rm_remote_rename(const char *from, const char *to, rowmill_error *err);
+/* Within one cluster. Unless it `replaces` a file, ROWMILL_EXISTS if `to` is taken. */
+rowmill_status rm_remote_rename(const char *from, const char *to, bool replaces,
+                                rowmill_error *err);
 
 /* Fails unless rm_remote_claim can be relied on in this folder. */
 rowmill_status rm_remote_check_claims(const char *folder, rowmill_error *err);

@@ -14,18 +14,26 @@
 /* Hadoop's old S3 clients leave an empty object of this name beside each folder. */
 #define FOLDER_MARKER "_$folder$"
 
+static uint64_t place_of(const rm_location *at, const char *key)
+{
+    return rm_mix(rm_checksum(rm_text(at->host)), rm_checksum(rm_text(key)));
+}
+
+uint64_t rm_s3_identity(const rm_location *at, const char *key, const char *etag)
+{
+    etag += *etag == '"';
+    return rm_mix(place_of(at, key), rm_checksum(rm_bytes(etag, strcspn(etag, "\""))));
+}
+
 static rm_file_info info_of(const rm_location *at, const char *key, const char *etag, uint64_t size,
                             int64_t seconds)
 {
-    const uint64_t place = rm_mix(rm_checksum(rm_text(at->host)), rm_checksum(rm_text(key)));
     const int64_t changed = (int64_t)rm_clamp((size_t)RM_MAX(seconds, 0), 0, UINT32_MAX);
 
     if (!etag)
-        return (rm_file_info){.kind = RM_FOLDER, .identity = place};
-    etag += *etag == '"';
+        return (rm_file_info){.kind = RM_FOLDER, .identity = place_of(at, key)};
     return (rm_file_info){.size = size,
-                          .identity =
-                              rm_mix(place, rm_checksum(rm_bytes(etag, strcspn(etag, "\"")))),
+                          .identity = rm_s3_identity(at, key, etag),
                           .changed_ns = changed * NS_PER_SECOND,
                           .touched_ns = changed * NS_PER_SECOND};
 }
@@ -218,9 +226,9 @@ static rowmill_status s3_read(const rm_location *at, const rm_version *version, 
 
 static rowmill_status s3_make_folder(const rm_location *at, rowmill_error *err)
 {
-    return at->key.text[0]
-               ? rm_s3_put(at, rm_path_of("%s/", at->key.text).text, rm_text(""), false, err)
-               : ROWMILL_OK;
+    return at->key.text[0] ? rm_s3_put(at, rm_path_of("%s/", at->key.text).text, rm_text(""),
+                                       &(rm_upload){0}, err)
+                           : ROWMILL_OK;
 }
 
 static rowmill_status s3_remove(const rm_location *at, rowmill_error *err)

@@ -17,9 +17,11 @@ rowmill_bytes rm_s3_next_element(rowmill_bytes *rest, const char *name);
 /* The text of the first such element; empty if there is none, and NULL when memory runs out. */
 char *rm_s3_text(rowmill_bytes xml, const char *name, rm_arena *arena);
 
+uint64_t rm_s3_identity(const rm_location *at, const char *key, const char *etag);
+
 /* The parts of rm_s3 that write. */
 rowmill_status rm_s3_put(const rm_location *at, const char *key, rowmill_bytes bytes,
-                         bool is_exclusive, rowmill_error *err);
+                         rm_upload *upload, rowmill_error *err);
 rowmill_status rm_s3_send_part(const rm_location *at, rm_upload *upload, rowmill_bytes part,
                                rowmill_error *err);
 rowmill_status rm_s3_finish(const rm_location *at, rm_upload *upload, rowmill_bytes last,

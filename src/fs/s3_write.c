@@ -8,16 +8,17 @@
 #define PRECONDITION_FAILED 412
 
 rowmill_status rm_s3_put(const rm_location *at, const char *key, rowmill_bytes bytes,
-                         bool is_exclusive, rowmill_error *err)
+                         rm_upload *upload, rowmill_error *err)
 {
     rm_http call;
     rowmill_status status = rm_s3_begin(&call, "PUT", at, key, err);
 
     call.body = bytes;
-    if (status == ROWMILL_OK && is_exclusive)
+    if (status == ROWMILL_OK && upload->is_exclusive)
         status = rm_http_add_header(&call, "If-None-Match: *", err);
     if (status == ROWMILL_OK)
         status = rm_s3_send(&call, err);
+    upload->identity = rm_s3_identity(at, key, call.etag.text);
     if (call.status == PRECONDITION_FAILED)
         status = rm_fail(err, ROWMILL_EXISTS, "File exists");
     else if (status == ROWMILL_NOT_FOUND)
@@ -32,7 +33,8 @@ rowmill_status rm_s3_check_exclusive(const rm_location *folder, rowmill_error *e
 
     /* The first may find the name free. */
     for (int puts = 0; puts < 2; puts++) {
-        const rowmill_status status = rm_s3_put(folder, key.text, rm_text("probe"), true, err);
+        const rowmill_status status =
+            rm_s3_put(folder, key.text, rm_text("probe"), &(rm_upload){.is_exclusive = true}, err);
         if (status != ROWMILL_OK)
             return status == ROWMILL_EXISTS ? ROWMILL_OK : status;
     }
@@ -98,7 +100,7 @@ rowmill_status rm_s3_send_part(const rm_location *at, rm_upload *upload, rowmill
 }
 
 /* Whether the object is the result of this upload, as after a reply was lost. */
-static bool has_appeared(const rm_location *at, const rm_upload *upload)
+static bool has_appeared(const rm_location *at, rm_upload *upload)
 {
     rowmill_error ignored;
     rm_http call;
@@ -106,6 +108,7 @@ static bool has_appeared(const rm_location *at, const rm_upload *upload)
                          rm_s3_send(&call, &ignored) == ROWMILL_OK &&
                          strtoull(call.upload_mark.text, NULL, 16) == upload->mark;
 
+    upload->identity = rm_s3_identity(at, at->key.text, call.etag.text);
     rm_http_free(&call);
     return is_ours;
 }
@@ -120,6 +123,8 @@ static rowmill_status complete(const rm_location *at, rm_upload *upload, rowmill
         send_for_upload(&call, "POST", at, upload, 0, rm_buffer_bytes(&upload->manifest), err);
     if (status == ROWMILL_OK && !strstr(call.reply.data, "</CompleteMultipartUploadResult>"))
         status = rm_fail(err, ROWMILL_IO, "S3 did not confirm the upload");
+    const char *etag = rm_s3_text(rm_buffer_bytes(&call.reply), "ETag", &call.arena);
+    upload->identity = rm_s3_identity(at, at->key.text, etag ? etag : "");
     rm_http_free(&call);
     return status == ROWMILL_OK || has_appeared(at, upload) ? ROWMILL_OK : status;
 }
@@ -154,7 +159,7 @@ rowmill_status rm_s3_finish(const rm_location *at, rm_upload *upload, rowmill_by
     upload->is_in_doubt = true;
     if (upload->is_begun)
         return complete(at, upload, err);
-    const rowmill_status status = rm_s3_put(at, at->key.text, last, upload->is_exclusive, err);
+    const rowmill_status status = rm_s3_put(at, at->key.text, last, upload, err);
     return status == ROWMILL_EXISTS ? compare_with(at, last, err) : status;
 }
 

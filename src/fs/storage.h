@@ -31,6 +31,7 @@ typedef struct rm_upload {
     unsigned parts;   /* sent so far */
     uint64_t size;    /* of those */
     rm_buffer id, manifest;
+    uint64_t identity; /* of the file, once it is finished */
 } rm_upload;
 
 typedef rowmill_status (*rm_found_fn)(void *context, const char *name, const rm_file_info *info,
@@ -50,8 +51,9 @@ struct rm_storage {
     rowmill_status (*make_folder)(const rm_location *at, rowmill_error *err);
     /* A file, or with `ends_in_slash` an empty folder. Succeeds if it is gone already. */
     rowmill_status (*remove)(const rm_location *at, rowmill_error *err);
-    /* Replaces nothing. NULL where there is no such step. */
-    rowmill_status (*rename)(const rm_location *from, const rm_location *to, rowmill_error *err);
+    /* NULL where there is no such step. */
+    rowmill_status (*rename)(const rm_location *from, const rm_location *to, bool replaces,
+                             rowmill_error *err);
     rowmill_status (*send_part)(const rm_location *at, rm_upload *upload, rowmill_bytes part,
                                 rowmill_error *err);
     /* An exclusive upload has no part but the last. */

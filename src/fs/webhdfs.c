@@ -262,13 +262,13 @@ static rowmill_status move(const rm_location *from, uint64_t identity, const rm_
     return err->status = ROWMILL_IO;
 }
 
-static rowmill_status hdfs_rename(const rm_location *from, const rm_location *to,
+static rowmill_status hdfs_rename(const rm_location *from, const rm_location *to, bool replaces,
                                   rowmill_error *err)
 {
     rm_file_info info;
 
     RM_TRY(hdfs_stat(from, &info, err));
-    return move(from, info.identity, to, false, err);
+    return move(from, info.identity, to, replaces, err);
 }
 
 static rm_location draft_of(const rm_location *at, const rm_upload *upload)
@@ -336,6 +336,7 @@ static rowmill_status hdfs_finish(const rm_location *at, rm_upload *upload, rowm
         return rm_fail(err, ROWMILL_IO, "HDFS holds %" PRIu64 " bytes of the %" PRIu64 " sent",
                        info.size, upload->size + last.size);
     upload->is_in_doubt = true;
+    upload->identity = info.identity;
     return move(&draft, info.identity, at, !upload->is_exclusive, err);
 }
 

@@ -5,10 +5,11 @@ import gzip
 import json
 import ssl
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from proxy import after, answer, forward, ignore_conditions, lose_reply, lose_request
-from servers import KEY_ID, SECRET
+from servers import BUCKET, KEY_ID, SECRET
 
 only_s3 = pytest.mark.parametrize("place", ["s3"], indirect=True)
 only_hdfs = pytest.mark.parametrize("place", ["hdfs"], indirect=True)
@@ -202,23 +203,68 @@ def test_an_input_is_not_overwritten(place):
     assert "one of the inputs" in said
 
 
-def test_part_files(place, examples):
+def count_words(place, examples, *words):
     (place.local / "w.txt").write_text("a b c d a\n")
     job = ("mapreduce", "w.txt", f"--mapper={examples}/word_count.c", "--reducer=sum")
-    parts = (*job, "--format=text", "--parts=2", f"--output={place.url}/out")
-    if place.kind == "s3":
-        assert "S3 cannot make appear whole" in place.fail(*parts)
-        return
-    place.run(*parts)
+    return *job, f"--output={place.url}/out", *(words or ("--format=text", "--parts=2"))
+
+
+def test_part_files(place, examples):
+    job = count_words(place, examples)
+    with ThreadPoolExecutor(3) as pool:
+        runs = list(pool.map(lambda _: place.call(*job), range(3)))
+    assert sorted(run.returncode != 0 for run in runs) == [False, True, True]
+    marks = ["_SUCCESS"] if place.kind == "s3" else []
+    assert place.names("out") == [*marks, "part-r-00000", "part-r-00001"]
     written = b"".join(place.get(f"out/{name}") for name in place.names("out"))
     assert sorted(written.splitlines()) == [b"a\t2", b"b\t1", b"c\t1", b"d\t1"]
-    assert "exists" in place.fail(*parts)
+    assert "exists" in place.fail(*job)
+
+
+@pytest.mark.parametrize("parts", [(), ("--parts=2",)])
+def test_map_files(place, examples, parts):
+    place.run(*count_words(place, examples, "--format=map", *parts))
+    total = place.run("group", f"{place.url}/out", "--agg=sum:value", "--format=csv")
+    assert total == "sum_value\n5\n"
+
+
+@only_s3
+def test_an_unfinished_folder_is_refused(place, examples):
+    job = count_words(place, examples)
+    said = []
+
+    def intrude():
+        said.append(place.fail("group", place.url, "--agg=count", env=place.direct))
+        said.append(place.fail(*job, env=place.direct))
+
+    place.proxy().on("^PUT .*_SUCCESS", after(intrude))
+    place.run(*job)
+    assert ["out is unfinished" in text for text in said] == [True, True]
+
+
+@only_s3
+def test_a_failed_folder_is_removed(place, examples):
+    job = count_words(place, examples)
+    place.proxy().on("^PUT .*part-r-00001", answer(403, "AccessDenied"))
+    assert "403" in place.fail(*job)
+    assert place.names("out") == []
+    place.run(*job)
+
+
+@only_s3
+def test_a_folder_that_is_deleted_meanwhile_stays_unfinished(place, examples):
+    def delete():
+        for name in place.names("out"):
+            place.server.client.delete_object(Bucket=BUCKET, Key=f"{place.folder}/out/{name}")
+
+    place.proxy().on("^PUT .*part-r-00001", after(delete))
+    assert "was deleted" in place.fail(*count_words(place, examples))
+    assert "is unfinished" in place.fail("group", f"{place.url}/out", "--agg=count")
 
 
 def test_what_needs_a_disk_is_refused(place):
     place.put_both("days/2024/03/01/a.csv.gz", gzip.compress(sales(3)))
     for words in (
-        ("window", "days", f"--output={place.url}/out", "--days=1", *TOTALS),
         ("group", "days/", *TOTALS, f"--temp-dir={place.url}"),
         ("new", "producer", f"{place.url}/p.c"),
     ):

@@ -202,7 +202,11 @@ static rowmill_status remember(rm_window_run *run, size_t count, rm_window_state
         if (!run->days[d].reason)
             RM_PUSH(next->days, next->day_count, run->arena, run->days[d].stored);
     }
-    return rm_save_state(run, next, err);
+    const rowmill_status status = rm_save_state(run, next, err);
+    if (status != ROWMILL_OK && run->pass.outputs.count)
+        rm_error_prefix(
+            err, "the result is in %s, but the state was not saved: ", run->pass.outputs.items[0]);
+    return status;
 }
 
 static rowmill_status merge_window(rm_window_run *run, size_t count, rowmill_bytes shape,

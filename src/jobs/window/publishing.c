@@ -1,5 +1,7 @@
 /* Results are made in the state's folder and moved into place, and leave by the same way. */
 #include "base/hash.h"
+#include "fs/remote.h"
+#include "jobs/window/remote_results.h"
 #include "jobs/window/run.h"
 
 #include <fnmatch.h>
@@ -29,8 +31,10 @@ static rowmill_status list_result(const rm_window_run *run, int64_t day, rm_aren
     const rm_path folder = rm_result_folder(run, day);
     rm_dated_folder *dated;
     rm_file_info info;
-    const rowmill_status status = rm_fs_stat(run->runtime->env, folder.text, &info, err);
 
+    if (rm_is_remote(folder.text))
+        return rm_remote_result_files(folder.text, arena, files, err);
+    const rowmill_status status = rm_fs_stat(run->runtime->env, folder.text, &info, err);
     *files = (rm_folder_files){0};
     if (status != ROWMILL_OK)
         return status == ROWMILL_NOT_FOUND ? ROWMILL_OK : status;
@@ -83,7 +87,8 @@ rowmill_status rm_stage_result(rm_window_run *run, int64_t start, int64_t end, s
         .end = end,
         .times = &run->reduce_times};
     RM_NEED(out->folder && out->prefix);
-    return rm_fs_make_folders(run->runtime->env, out->folder, err);
+    return rm_is_remote(out->folder) ? ROWMILL_OK
+                                     : rm_fs_make_folders(run->runtime->env, out->folder, err);
 }
 
 rowmill_status rm_publish_result(rm_window_run *run, const rm_window_result *result,
@@ -95,6 +100,11 @@ rowmill_status rm_publish_result(rm_window_run *run, const rm_window_result *res
 
     RM_TRY(check_replaceable(run, result->end, &exists, err));
     RM_TRY(rm_check_cancelled(run->runtime, err));
+    if (rm_is_remote(folder.text)) {
+        RM_TRY(rm_remote_result_publish(&run->turn, result->folder, folder.text, run->arena,
+                                        fingerprint, err));
+        return rm_add_name(run, &run->pass.outputs, folder.text, err);
+    }
     if (is_preserving(run))
         RM_TRY(rm_fs_make_folders(env, parent.text, err));
     RM_TRY((exists ? rm_fs_exchange : rm_fs_rename)(env, result->folder, folder.text, err));
@@ -111,6 +121,9 @@ rowmill_status rm_remove_result(rm_window_run *run, int64_t day, rowmill_error *
     bool exists;
 
     RM_TRY(check_replaceable(run, day, &exists, err));
+    RM_TRY(rm_turn_check(&run->turn, err));
+    if (rm_is_remote(folder.text) && !rm_remote_can_rename(folder.text))
+        return rm_remote_result_remove(env, folder.text, run->arena, err);
     RM_TRY(rm_fs_rename(env, folder.text, hidden_path(run).text, err));
     RM_TRY(rm_fs_sync_folder(env, month.text, err));
     /* These succeed only on an empty folder. */

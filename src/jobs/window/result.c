@@ -36,15 +36,16 @@ rowmill_status rm_result_write(rm_window_result *self, const rm_field *fields, u
                                void *context, rowmill_error *err)
 {
     rowmill_status status = ROWMILL_OK;
+    const size_t files = rm_is_remote(self->folder) ? 1 : self->parts;
     char start[24], end[24];
 
     snprintf(start, sizeof start, "%" PRId64, self->start * RM_DAY_MS);
     snprintf(end, sizeof end, "%" PRId64, self->end * RM_DAY_MS);
     const rm_avro_metadata dates[] = {{"hourglass.date.start", rm_text(start)},
                                       {"hourglass.date.end", rm_text(end)}};
-    for (size_t p = 0; status == ROWMILL_OK && p < self->parts; p++) {
-        const size_t first = rm_divide_up(p * ranges, self->parts),
-                     count = rm_divide_up((p + 1) * ranges, self->parts) - first;
+    for (size_t p = 0; status == ROWMILL_OK && p < files; p++) {
+        const size_t first = rm_divide_up(p * ranges, files),
+                     count = rm_divide_up((p + 1) * ranges, files) - first;
         const rm_path path = rm_path_of("%s/%s-r-%05zu.avro", self->folder, self->prefix, p);
         const rm_output_options options = {
             .format = RM_OUTPUT_AVRO, .path = path.text, .avro = {dates, RM_COUNT(dates), schema}};

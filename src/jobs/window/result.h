@@ -16,8 +16,8 @@ void rm_task_times_add(rm_task_times *times, double seconds);
 typedef struct rm_window_result {
     rm_runtime *runtime;
     const char *folder, *prefix; /* files are PREFIX-r-00000.avro and so on */
-    size_t parts;
-    int64_t start, end; /* days */
+    size_t parts;                /* on S3 and HDFS, they share one file */
+    int64_t start, end;          /* days */
     rm_task_times *times;
 
     uint64_t rows;     /* written so far */

@@ -22,6 +22,7 @@ typedef struct rm_window_run {
     rm_arena *arena;
     pthread_mutex_t mutex; /* for that, while days are read */
     rowmill_window_report *report;
+    rm_turn turn;
     rm_window_span span;
     rm_window_day *days;
     size_t day_count;

@@ -4,11 +4,9 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define MAGIC "rowmill window 1\n"
 #define PARTIAL_SUFFIX ".partial"
-#define LOCK_POLL_US 10000
 
 rm_path rm_state_folder(const char *output)
 {
@@ -23,32 +21,6 @@ rm_path rm_state_partial_path(const char *output, uint64_t id)
 static rm_path list_path(const char *output)
 {
     return rm_path_of("%s/state", rm_state_folder(output).text);
-}
-
-rowmill_status rm_state_lock(rm_runtime *runtime, const char *output, rm_file *lock,
-                             rowmill_error *err)
-{
-    const rm_path folder = rm_state_folder(output), path = rm_path_of("%s/lock", folder.text);
-    bool has_told = false;
-
-    for (;;) {
-        rowmill_status status = rm_file_open(runtime->env, path.text, RM_OPEN_OVERWRITE, lock, err);
-        if (status == ROWMILL_NOT_FOUND) {
-            RM_TRY(rm_fs_make_folders(runtime->env, folder.text, err));
-            status = rm_file_open(runtime->env, path.text, RM_OPEN_OVERWRITE, lock, err);
-        }
-        RM_TRY(status);
-        if ((status = rm_file_lock(lock, RM_LOCK_EXCLUSIVE, err)) == ROWMILL_OK)
-            return ROWMILL_OK;
-        rm_file_close(lock);
-        if (status != ROWMILL_CONFLICT && status != ROWMILL_NOT_FOUND)
-            return status;
-        if (!has_told)
-            rm_note(runtime, "waiting for another run on %s to end", output);
-        has_told = true;
-        usleep(LOCK_POLL_US);
-        RM_TRY(rm_check_cancelled(runtime, err));
-    }
 }
 
 static void put_partial(rm_buffer *out, const rm_stored_partial *partial)
@@ -151,24 +123,28 @@ static bool is_named(const rm_window_state *state, const char *name)
     const uint64_t id = strtoull(name, &suffix, 16);
 
     if (strcmp(suffix, PARTIAL_SUFFIX) != 0)
-        return strcmp(name, "lock") == 0 || (state->job && strcmp(name, "state") == 0);
+        return strcmp(name, RM_TURN_LOCK) == 0 || strcmp(name, RM_TURN_LEASES) == 0 ||
+               (state->job && strcmp(name, "state") == 0);
     for (size_t d = 0; d < state->day_count; d++)
         if (state->days[d].partial.id == id)
             return true;
     return state->total.id == id;
 }
 
-void rm_state_sweep(rm_env *env, const char *output, const rm_window_state *state)
+void rm_state_sweep(const rm_turn *turn, const rm_window_state *state)
 {
-    const rm_path folder = rm_state_folder(output);
+    const rm_path folder = rm_state_folder(turn->output);
     rowmill_error ignored;
     rm_arena arena = {0};
     rm_listing entries;
 
-    rm_fs_list(env, folder.text, &arena, &entries, &ignored);
-    for (size_t e = 0; e < entries.count; e++)
+    rm_fs_list(turn->env, folder.text, &arena, &entries, &ignored);
+    /* What was listed before the turn was lost is not the next run's. */
+    const bool is_ours = rm_turn_check(turn, &ignored) == ROWMILL_OK;
+    for (size_t e = 0; is_ours && e < entries.count; e++)
         if (!is_named(state, entries.names[e]))
-            rm_fs_remove_tree(env, rm_path_of("%s/%s", folder.text, entries.names[e]).text,
-                              &ignored);
+            (entries.infos && entries.infos[e].kind != RM_FOLDER ? rm_fs_remove
+                                                                 : rm_fs_remove_tree)(
+                turn->env, rm_path_of("%s/%s", folder.text, entries.names[e]).text, &ignored);
     rm_arena_free(&arena);
 }

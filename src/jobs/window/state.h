@@ -4,6 +4,7 @@
 #define RM_JOBS_WINDOW_STATE_H
 
 #include "engine/partial.h"
+#include "jobs/window/turn.h"
 
 /* As the fingerprint of a day's own result: retention has removed it. */
 #define RM_RETIRED UINT64_MAX
@@ -37,9 +38,6 @@ typedef struct rm_window_state {
 rm_path rm_state_folder(const char *output);
 rm_path rm_state_partial_path(const char *output, uint64_t id);
 
-/* Makes the folder, and waits until no other run has it. The lock lasts until it is closed. */
-rowmill_status rm_state_lock(rm_runtime *runtime, const char *output, rm_file *lock,
-                             rowmill_error *err);
 /* State that is missing or damaged comes out zeroed. Of the days, none is checked. */
 rowmill_status rm_state_load(rm_env *env, const char *output, rm_arena *arena, rm_window_state *out,
                              rowmill_error *err);
@@ -47,7 +45,7 @@ rowmill_status rm_state_save(rm_env *env, const char *output, const rm_window_st
                              rowmill_error *err);
 /* Whether its file is there, with the right size. */
 bool rm_state_has(rm_env *env, const char *output, const rm_stored_partial *partial);
-/* Under the lock: removes all that `state` does not name. */
-void rm_state_sweep(rm_env *env, const char *output, const rm_window_state *state);
+/* Removes all that `state` does not name. */
+void rm_state_sweep(const rm_turn *turn, const rm_window_state *state);
 
 #endif

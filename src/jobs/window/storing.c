@@ -307,6 +307,7 @@ static rowmill_status store(storing *self, rowmill_error *err)
     if (!self->snapshot && self->result.source->tasks == 0)
         return ROWMILL_OK;
     RM_TRY(write_files(self, err));
+    RM_TRY(rm_turn_check(&run->turn, err));
     RM_TRY(import_files(self, err));
     RM_TRY(take_fingerprint(self, &next.table, err));
     return next.job ? rm_save_state(run, &next, err) : ROWMILL_OK;

@@ -9,11 +9,8 @@
 
 rowmill_status rm_save_state(rm_window_run *run, const rm_window_state *state, rowmill_error *err)
 {
-    const rowmill_status status =
-        rm_state_save(run->runtime->env, run->settings->output, state, err);
-
-    if (status != ROWMILL_OK)
-        return status;
+    RM_TRY(rm_turn_check(&run->turn, err));
+    RM_TRY(rm_state_save(run->runtime->env, run->settings->output, state, err));
     run->state = *state;
     run->spares_state = false;
     return ROWMILL_OK;
@@ -200,6 +197,7 @@ static rowmill_status run_locked(rm_window_run *run, rowmill_error *err)
     rowmill_status status = run_passes(run, false, err);
 
     if (status == ROWMILL_CORRUPT) {
+        RM_TRY(rm_turn_check(&run->turn, err));
         rm_note(run->runtime, "%s, so every day is read again", err->message);
         status = run_passes(run, true, err);
     }
@@ -226,7 +224,6 @@ static rowmill_status check_folders(const rm_window_run *run, rowmill_error *err
     rm_file_info *infos, output = {0};
     rowmill_error ignored;
 
-    RM_TRY(rm_require_local(settings->output, "a window's output", err));
     rm_fs_stat(run->runtime->env, settings->output, &output, &ignored);
     RM_NEW(infos, run->arena, settings->inputs.count);
     for (size_t i = 0; i < settings->inputs.count; i++) {
@@ -256,7 +253,7 @@ static void sweep(const rm_window_run *run)
 
     if (rm_state_load(run->runtime->env, run->settings->output, run->arena, &state, &ignored) ==
         ROWMILL_OK)
-        rm_state_sweep(run->runtime->env, run->settings->output, &state);
+        rm_state_sweep(&run->turn, &state);
 }
 
 static rowmill_status run_job(rm_window_run *run, rowmill_error *err)
@@ -264,7 +261,6 @@ static rowmill_status run_job(rm_window_run *run, rowmill_error *err)
     const uint64_t facts[] = {run->logic->fingerprint, run->settings->kind, RM_PIECE_VERSION,
                               rm_checksum(rm_text(ROWMILL_VERSION))};
     rm_file_info info;
-    rm_file lock;
 
     run->fingerprint = rm_checksum(rm_bytes((const char *)facts, sizeof facts)) | 1;
     RM_TRY(check_folders(run, err));
@@ -274,10 +270,12 @@ static rowmill_status run_job(rm_window_run *run, rowmill_error *err)
     if (rm_fs_stat(run->runtime->env, rm_state_folder(run->settings->output).text, &info, err) !=
         ROWMILL_OK)
         RM_TRY(rm_find_window(run->runtime->env, run->settings, run->arena, &run->span, err));
-    RM_TRY(rm_state_lock(run->runtime, run->settings->output, &lock, err));
-    const rowmill_status status = run_locked(run, err);
-    sweep(run);
-    rm_file_close(&lock);
+    rowmill_status status = rm_turn_take(run->runtime, run->settings->output, &run->turn, err);
+    if (status == ROWMILL_OK) {
+        status = run_locked(run, err);
+        sweep(run);
+    }
+    rm_turn_end(&run->turn);
     return status;
 }
 
