@@ -2,6 +2,7 @@
 #include "cli/job_flags.h"
 
 #include "base/machine.h"
+#include "cli/signals.h"
 
 #include <stdio.h>
 
@@ -104,6 +105,8 @@ int rm_main(int argc, char **argv)
 
     call.started = rm_monotonic_seconds();
     const rowmill_status status = run(&call, argc, argv, &err);
+    if (status == ROWMILL_CANCELLED)
+        rm_end_if_pipe_closed();
     if (status != ROWMILL_OK)
         fprintf(stderr, "rowmill: %s\n",
                 call.runtime.cancelled && status == ROWMILL_CANCELLED ? "interrupted"

@@ -3,12 +3,12 @@
 
 #include "base/machine.h"
 #include "base/number.h"
+#include "cli/signals.h"
 #include "fs/http.h"
 #include "host/guard.h"
 #include "jobs/job_history.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -18,7 +18,6 @@
 #define REDRAW_SECONDS 0.1
 #define BAR_WIDTH 30
 
-static rm_runtime *interruptible;
 static double drawn_at; /* 0 while no bar is showing */
 
 static void erase_bar(void)
@@ -50,25 +49,9 @@ static void show_note(void *listener, const char *text)
     fprintf(stderr, "rowmill: %s\n", text);
 }
 
-static void interrupt(int number)
-{
-    (void)number;
-    interruptible->cancelled = true;
-}
-
 void rm_attach_terminal(rm_call *call)
 {
-    /* The first signal lets the job remove its files; a second one ends it at once. */
-    const struct sigaction once = {.sa_handler = interrupt, .sa_flags = (int)SA_RESETHAND};
-    static const int endings[] = {SIGINT, SIGTERM};
-    struct sigaction inherited;
-
-    interruptible = &call->runtime;
-    for (size_t i = 0; i < RM_COUNT(endings); i++)
-        if (sigaction(endings[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
-            sigaction(endings[i], &once, NULL);
-    /* A file-size limit should give a message, as a full disk does. */
-    signal(SIGXFSZ, SIG_IGN);
+    rm_catch_signals(&call->runtime);
     rm_guard_own_process();
     call->runtime.listener = call;
     call->runtime.note = show_note;

@@ -164,6 +164,7 @@ static rowmill_status read_statements(rm_call *call, EditLine *editor, History *
         call->runtime.cancelled = false;
         rm_attach_terminal(call);
         signal(SIGTERM, SIG_DFL);
+        signal(SIGHUP, SIG_DFL);
         const char *line = terminal.el_gets(editor, &size);
         if (!line) {
             const bool unfinished = terminal.pending.size;

@@ -1,17 +1,33 @@
-#include "fs/env.h"
+#include "fs/local.h"
 
 #include "base/hash.h"
+#include "fs/env.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
+
+static atomic_bool refuses_streams;
+
+void rm_local_refuse_streams(bool on)
+{
+    refuses_streams = on;
+}
+
+static bool is_refused(rm_handle file)
+{
+    struct stat found;
+
+    return refuses_streams && fstat((int)file, &found) == 0 && !S_ISREG(found.st_mode);
+}
 
 static int outcome(long result)
 {
@@ -34,7 +50,11 @@ static int local_open(rm_env *env, const char *path, rm_open_mode mode, rm_handl
     const int flags = mode == RM_OPEN_READ     ? O_RDONLY
                       : mode == RM_OPEN_CREATE ? O_RDWR | O_CREAT | O_EXCL
                                                : O_WRONLY | O_CREAT;
+    struct stat found;
+
     (void)env;
+    if (refuses_streams && stat(path, &found) == 0 && S_ISFIFO(found.st_mode))
+        return EINTR;
     *out = mode == RM_OPEN_SCRATCH ? open_scratch(path) : open(path, flags | O_CLOEXEC, 0666);
     return outcome(*out);
 }
@@ -44,6 +64,8 @@ static int local_read(rm_env *env, rm_handle file, int64_t offset, char *to, siz
 {
     (void)env;
     for (*got = 0; *got < size;) {
+        if (is_refused(file))
+            return EINTR;
         const ssize_t count =
             offset < 0 ? read((int)file, to + *got, size - *got)
                        : pread((int)file, to + *got, size - *got, offset + (int64_t)*got);
@@ -61,6 +83,8 @@ static int local_append(rm_env *env, rm_handle file, rowmill_bytes bytes)
 {
     (void)env;
     while (bytes.size) {
+        if (is_refused(file))
+            return EINTR;
         const ssize_t count = write((int)file, bytes.data, bytes.size);
         if (count < 0 && errno != EINTR)
             return errno;
