@@ -47,6 +47,7 @@ static struct {
     rasqal_world *world;
     raptor_uri *base;
     rowmill_error complaint;
+    int lines_before; /* the text that is being parsed */
 } rasqal = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 static void take_complaint(void *context, raptor_log_message *message)
@@ -65,7 +66,8 @@ static void take_complaint(void *context, raptor_log_message *message)
         rm_error_set(&rasqal.complaint, ROWMILL_BAD_DATA, "%s",
                      rm_excerpt_of(rm_text(message->text)).text);
     if (message->locator && message->locator->line > 0)
-        rm_error_prefix(&rasqal.complaint, "line %d of the query: ", message->locator->line);
+        rm_error_prefix(&rasqal.complaint,
+                        "line %d of the query: ", rasqal.lines_before + message->locator->line);
 }
 
 static rowmill_status load_library(rowmill_error *err)
@@ -90,7 +92,7 @@ typedef struct copier {
     rm_arena *arena;
     rm_query *query;
     rm_skeleton skeleton;
-    const rasqal_variable *blanks[RM_VARIABLES_LIMIT];
+    const char *blanks[RM_VARIABLES_LIMIT]; /* rasqal's labels, which it never makes twice */
     size_t pattern_count, depth;
     bool allows_aggregates;
 } copier;
@@ -115,17 +117,19 @@ static rowmill_status copy_constant(const copier *self, const unsigned char *dig
 static rowmill_status copy_variable(copier *self, const rasqal_variable *variable, uint32_t *out,
                                     rowmill_error *err)
 {
+    const char *name = (const char *)variable->name;
+
     if (variable->type != RASQAL_VARIABLE_TYPE_ANONYMOUS) {
-        *out = (uint32_t)strtoul((const char *)variable->name + 1, NULL, 10);
-        return variable->name[0] == 'v' ? ROWMILL_OK
-                                        : rm_fail(err, ROWMILL_BAD_DATA,
-                                                  "the query has a term where a variable must be");
+        *out = (uint32_t)strtoul(name + 1, NULL, 10);
+        return name[0] == 'v' ? ROWMILL_OK
+                              : rm_fail(err, ROWMILL_BAD_DATA,
+                                        "the query has a term where a variable must be");
     }
     for (*out = 0; *out < self->query->variable_count; ++*out)
-        if (self->blanks[*out] == variable)
+        if (self->blanks[*out] && strcmp(self->blanks[*out], name) == 0)
             return ROWMILL_OK;
     RM_TRY(rm_add_variable(self->query, NULL, self->arena, err));
-    self->blanks[*out] = variable;
+    RM_NEED(self->blanks[*out] = rm_arena_copy(self->arena, rm_text(name)));
     return ROWMILL_OK;
 }
 
@@ -278,6 +282,9 @@ static rowmill_status add_member(copier *self, rm_pattern *member, rm_pattern *g
     return ROWMILL_OK;
 }
 
+static rowmill_status copy_level(copier *self, size_t offset, rm_pattern *group,
+                                 rowmill_error *err);
+
 static rowmill_status copy_let(copier *self, rasqal_graph_pattern *from, rm_pattern *group,
                                rowmill_error *err)
 {
@@ -285,6 +292,8 @@ static rowmill_status copy_let(copier *self, rasqal_graph_pattern *from, rm_patt
     const rasqal_expression *expression = rasqal.rasqal_graph_pattern_get_filter_expression(from);
     rm_pattern bind = {.kind = RM_BIND_PATTERN}, *holder = variable->name[0] == 'f' ? group : &bind;
 
+    if (variable->name[0] == 'h')
+        return copy_level(self, strtoul((const char *)variable->name + 1, NULL, 10), group, err);
     if (variable->name[0] == 'e' || variable->name[0] == 'n') {
         if (group->kind != RM_GROUP_PATTERN || group == &self->query->where)
             return rm_fail(err, ROWMILL_BAD_DATA, "the query has a FILTER where a group must be");
@@ -468,19 +477,31 @@ static bool prepare(rasqal_query *query, const char *text)
     return !failed;
 }
 
-static rowmill_status parse(copier *self, rowmill_error *err)
+static rowmill_status parse(rasqal_query *parsed, const rm_buffer *text, rowmill_error *err)
 {
-    if (!rasqal.base)
-        RM_TRY(load_library(err));
-    rasqal_query *parsed = rasqal.rasqal_new_query(rasqal.world, "sparql11-query", NULL);
-    RM_NEED(parsed);
+    RM_NEED(parsed && !text->failed);
     rasqal.complaint.status = ROWMILL_OK;
-    const bool failed = !prepare(parsed, self->skeleton.text.data);
-    const rowmill_status status =
-        rasqal.complaint.status != ROWMILL_OK ? (*err = rasqal.complaint).status
-        : failed ? rm_fail(err, ROWMILL_BAD_DATA, "the query cannot be parsed")
-                 : copy_query(self, parsed, err);
-    rasqal.rasqal_free_query(parsed);
+    const bool failed = !prepare(parsed, text->data);
+    if (rasqal.complaint.status != ROWMILL_OK)
+        return (*err = rasqal.complaint).status;
+    return failed ? rm_fail(err, ROWMILL_BAD_DATA, "the query cannot be parsed") : ROWMILL_OK;
+}
+
+/* The group at that place in the skeleton, or with 0 and NULL the whole query. */
+static rowmill_status copy_level(copier *self, size_t offset, rm_pattern *group, rowmill_error *err)
+{
+    rasqal_query *parsed = rasqal.rasqal_new_query(rasqal.world, "sparql11-query", NULL);
+    rm_buffer text = {0};
+
+    rasqal.lines_before = rm_put_level(&text, &self->skeleton, offset);
+    rowmill_status status = parse(parsed, &text, err);
+    rm_buffer_free(&text);
+    if (status == ROWMILL_OK)
+        status = group ? copy_group(self, rasqal.rasqal_query_get_query_graph_pattern(parsed),
+                                    group, err)
+                       : copy_query(self, parsed, err);
+    if (parsed)
+        rasqal.rasqal_free_query(parsed);
     return status;
 }
 
@@ -493,7 +514,8 @@ rowmill_status rm_parse_query(rowmill_bytes text, rm_arena *arena, rm_query *out
     rowmill_status status = rm_make_skeleton(text, arena, out, &self.skeleton, err);
     if (status == ROWMILL_OK) {
         pthread_mutex_lock(&rasqal.mutex);
-        status = parse(&self, err);
+        if (rasqal.base || (status = load_library(err)) == ROWMILL_OK)
+            status = copy_level(&self, 0, NULL, err);
         pthread_mutex_unlock(&rasqal.mutex);
     }
     rm_buffer_free(&self.skeleton.text);

@@ -456,3 +456,24 @@ rowmill_status rm_make_skeleton(rowmill_bytes text, rm_arena *arena, rm_query *q
         rm_error_prefix(err, "line %u of the query: ", self.line);
     return status == ROWMILL_OK ? rm_buffer_check(&out->text, err) : status;
 }
+
+int rm_put_level(rm_buffer *out, const rm_skeleton *skeleton, size_t offset)
+{
+    const char *text = skeleton->text.data;
+    size_t depth = 0;
+    int lines = 0;
+
+    for (size_t at = 0; at < offset; at++)
+        lines += text[at] == '\n';
+    rm_put_text(out, offset ? "ASK " : "");
+    for (size_t at = offset; text[at] && (!offset || at == offset || depth); at++) {
+        depth -= text[at] == '}' && depth;
+        if (depth < 2 || text[at] == '\n')
+            rm_put_byte(out, (uint8_t)text[at]);
+        /* With one member, rasqal would dissolve the group. */
+        if (text[at] == '{' && ++depth == 2)
+            rm_put_format(out, " BIND(?g AS ?gh%zu) BIND(?g AS ?h%zu) ", at, at);
+    }
+    rm_put_byte(out, 0);
+    return lines;
+}
