@@ -72,11 +72,14 @@ static rowmill_status commit_writes(row_writes *self, rm_mutation_batch *batch, 
 
 static rowmill_status read_timestamp(const char *text, int64_t *out, rowmill_error *err)
 {
-    if (rm_parse_time(rm_text(text), &(rm_time_style){.unit = RM_TIME_MILLISECONDS}, out))
-        return rm_fail(err, ROWMILL_INVALID,
-                       "a timestamp is milliseconds since 1970 or ISO 8601, not \"%s\"",
-                       rm_excerpt_of(rm_text(text)).text);
-    return ROWMILL_OK;
+    const char *fault =
+        rm_parse_time(rm_text(text), &(rm_time_style){.unit = RM_TIME_MILLISECONDS}, out);
+
+    return fault ? rm_fail(err, ROWMILL_INVALID,
+                           "the timestamp \"%s\" %s; give ISO 8601, or milliseconds since 1970 "
+                           "below 2^63 - 1",
+                           rm_excerpt_of(rm_text(text)).text, fault)
+                 : ROWMILL_OK;
 }
 
 /* Adds a write from COLUMN=VALUE, where the value is plain text. */

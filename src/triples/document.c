@@ -232,7 +232,8 @@ static rowmill_status hand_on(reading *self, const SerdNode *const nodes[RM_TRIP
     rowmill_term terms[RM_TRIPLE_WIDTH], *object = &terms[RM_OBJECT];
 
     if (self->stack - (uintptr_t)__builtin_frame_address(0) > STACK_LIMIT)
-        return rm_fail(err, ROWMILL_UNSUPPORTED, "brackets are nested too deeply");
+        return rm_fail(err, ROWMILL_UNSUPPORTED,
+                       "brackets are nested too deeply; up to 500 levels always fit");
     for (size_t t = 0; t < RM_TRIPLE_WIDTH; t++)
         RM_TRY(make_term(self, nodes[t], &self->iris[t], &terms[t], err));
     if (language && language->buf)
