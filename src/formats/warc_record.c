@@ -168,6 +168,18 @@ static rowmill_status read_block(rm_warc_stream *stream, bool whole, rm_warc_rec
     return ROWMILL_OK;
 }
 
+/* Whether a record may start here whose first line is cut off, or too long to be seen whole. Any
+ * fault is then that record's. */
+static bool starts_unseen(const rm_warc_stream *stream, rowmill_bytes text)
+{
+    const bool is_cut = stream->ended && text.size < glimpse_of(stream);
+
+    if (!is_arc(stream))
+        return is_cut && *text.data == 'W';
+    return !memchr(text.data, '\n', RM_MIN(text.size, ARC_GLIMPSE)) &&
+           (is_cut || rm_starts_with(text, rm_text("http")));
+}
+
 /* Nothing but line ends may lie between a block and the next record. Reading them also has the
  * member's checksum checked. */
 static rowmill_status read_trailer(rm_warc_stream *stream, rm_warc_record *record, size_t *size,
@@ -185,12 +197,10 @@ static rowmill_status read_trailer(rm_warc_stream *stream, rm_warc_record *recor
     *size += gap;
     RM_TRY(drop_gap(stream, *size, err));
     rest = rm_bytes_from(rm_warc_text(stream), *size);
-    /* What is cut off within its first line is the next record's fault. */
-    const bool is_cut = gap && stream->ended && rest.size < glimpse_of(stream) &&
-                        (is_arc(stream) ? !memchr(rest.data, '\n', rest.size) : *rest.data == 'W');
     if (stream->damage && !starts_record(stream, rest))
         record->damage = stream->damage;
-    else if (is_short || (rest.size && !is_cut && !starts_record(stream, rest)))
+    else if (is_short ||
+             (rest.size && !(gap && starts_unseen(stream, rest)) && !starts_record(stream, rest)))
         record->damage = "it does not end at its stated length";
     return ROWMILL_OK;
 }
