@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/hash.h"
+#include "base/number.h"
 #include "fs/remote.h"
 #include "fs/unfinished.h"
 
@@ -10,6 +11,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static rowmill_status check(int code, const char *verb, const char *path, rowmill_error *err)
 {
@@ -382,6 +384,21 @@ rowmill_status rm_fs_remove_tree(rm_env *env, const char *path, rowmill_error *e
     return status == ROWMILL_OK ? rm_fs_remove(env, path, err) : status;
 }
 
+/* The descriptor that a path such as /dev/stdout or /dev/fd/3 stands for, or -1. To replace the
+ * file behind it would lose what a shell's >> was meant to keep. */
+static int descriptor_behind(rm_env *env, const char *path, const rm_file_info *file)
+{
+    int64_t candidates[] = {STDOUT_FILENO, STDERR_FILENO, -1};
+    rm_file_info held;
+
+    if (strcmp(rm_path_name(rm_path_parent(path).text), "fd") == 0)
+        rm_parse_long(rm_text(rm_path_name(path)), &candidates[2]);
+    for (size_t c = 0; env == rm_local_env() && c < RM_COUNT(candidates); c++)
+        if (env->describe(env, candidates[c], &held) == 0 && held.identity == file->identity)
+            return (int)candidates[c];
+    return -1;
+}
+
 rowmill_status rm_replacement_open(rm_env *env, const char *path, rm_replacement *out,
                                    rowmill_error *err)
 {
@@ -393,10 +410,12 @@ rowmill_status rm_replacement_open(rm_env *env, const char *path, rm_replacement
     const bool exists = env->stat(env, path, &old) == 0;
     if (exists && old.kind != RM_REGULAR_FILE)
         return rm_file_open(env, path, RM_OPEN_OVERWRITE, &out->file, err);
+    const int descriptor = exists ? descriptor_behind(env, path, &old) : -1;
+    if (descriptor >= 0)
+        return rm_file_borrow(descriptor, path, &out->file, err);
     /* A symbolic link stays one: it is the file behind it that is replaced. */
-    char *resolved = exists ? realpath(path, NULL) : NULL;
-    if (!(out->target = resolved ? resolved : strdup(path)))
-        return rm_no_memory(err);
+    if (!(out->target = exists && env == rm_local_env() ? realpath(path, NULL) : strdup(path)))
+        return check(errno, "create", path, err);
     const rm_path hidden =
         rm_path_of("%s/.rowmill-%016" PRIx64, rm_path_parent(out->target).text, rm_random_id());
     rm_handle handle;
