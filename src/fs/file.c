@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -414,8 +415,11 @@ rowmill_status rm_replacement_open(rm_env *env, const char *path, rm_replacement
     if (descriptor >= 0)
         return rm_file_borrow(descriptor, path, &out->file, err);
     /* A symbolic link stays one: it is the file behind it that is replaced. */
-    if (!(out->target = exists && env == rm_local_env() ? realpath(path, NULL) : strdup(path)))
-        return check(errno, "create", path, err);
+    char real[PATH_MAX];
+    const bool resolves = exists && env == rm_local_env();
+    if (resolves && !realpath(path, real))
+        return rm_fail(err, ROWMILL_IO, "cannot create %.700s: %s", path, strerror(errno));
+    RM_NEED(out->target = strdup(resolves ? real : path));
     const rm_path hidden =
         rm_path_of("%s/.rowmill-%016" PRIx64, rm_path_parent(out->target).text, rm_random_id());
     rm_handle handle;
