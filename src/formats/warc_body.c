@@ -196,11 +196,7 @@ static rowmill_status undo(decoding *self, rowmill_bytes name, bool *is_plain, r
 
 static rowmill_bytes take_last_encoding(rowmill_bytes *list)
 {
-    const char *comma = memrchr(list->data, ',', list->size);
-    const rowmill_bytes name = rm_bytes_from(*list, comma ? (size_t)(comma + 1 - list->data) : 0);
-
-    list->size -= name.size + (comma != NULL);
-    return rm_trim(name);
+    return rm_trim(rm_take_last(list, ','));
 }
 
 static rowmill_status undo_all(rm_body_decoder *self, rowmill_bytes list, rm_warc_body *body,

@@ -100,13 +100,13 @@ void rm_parse_warc_head(rowmill_bytes text, rm_warc_head *out)
     find_fields(text, fields, RM_COUNT(fields));
 }
 
-static rowmill_bytes take_last_word(rowmill_bytes *line)
+rowmill_bytes rm_take_last(rowmill_bytes *list, char separator)
 {
-    const char *space = memrchr(line->data, ' ', line->size);
-    const rowmill_bytes word = rm_bytes_from(*line, space ? (size_t)(space + 1 - line->data) : 0);
+    const char *mark = memrchr(list->data, separator, list->size);
+    const rowmill_bytes item = rm_bytes_from(*list, mark ? (size_t)(mark + 1 - list->data) : 0);
 
-    line->size -= word.size + (space != NULL);
-    return word;
+    list->size -= item.size + (mark != NULL);
+    return item;
 }
 
 static bool is_number(rowmill_bytes text)
@@ -125,14 +125,14 @@ bool rm_parse_arc_head(rowmill_bytes text, rm_warc_head *out)
     enum { MOST_WORDS_AFTER_DATE = 12 };
     rowmill_bytes line = take_line(&text);
 
-    *out = (rm_warc_head){.length = take_last_word(&line)};
+    *out = (rm_warc_head){.length = rm_take_last(&line, ' ')};
     for (int words = 0; out->date.size != ARC_DATE_DIGITS || !is_number(out->date); words++) {
         if (words == MOST_WORDS_AFTER_DATE || !is_number(out->length))
             return false;
         out->content_type = out->date;
-        out->date = take_last_word(&line);
+        out->date = rm_take_last(&line, ' ');
     }
-    take_last_word(&line);
+    rm_take_last(&line, ' ');
     out->url = line;
     out->type = rm_text(rm_starts_with(line, rm_text("filedesc:")) ? "filedesc" : "response");
     if (out->content_type.data && rm_is_word(out->content_type, "no-type"))

@@ -34,6 +34,8 @@ void rm_parse_warc_head(rowmill_bytes text, rm_warc_head *out);
 bool rm_parse_arc_head(rowmill_bytes text, rm_warc_head *out);
 void rm_parse_http_head(rowmill_bytes block, rm_http_head *out);
 bool rm_is_capture(const rm_warc_head *head);
+/* Cuts a list's last item off, with the separator before it. */
+rowmill_bytes rm_take_last(rowmill_bytes *list, char separator);
 
 /* False unless the date is as the standards have it. It then makes what it can of it, or 0. */
 bool rm_parse_warc_date(rowmill_bytes text, int64_t *milliseconds);
