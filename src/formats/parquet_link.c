@@ -190,10 +190,11 @@ rowmill_status rm_link_serve(rm_link *link, const char *file, rm_link_fn fn, voi
         if (tag == RM_LINK_ERROR)
             return rm_fail(err, ROWMILL_BAD_DATA, "%s: %s", file, rm_excerpt_of(message).text);
         if (tag == RM_LINK_MISSING)
-            return rm_fail(err, ROWMILL_UNSUPPORTED,
-                           "%s: " NEEDS "; run `%.*s -m pip install -U pyarrow`, or set "
-                           "ROWMILL_PYTHON to a Python that has it",
-                           file, (int)message.size, message.data);
+            return rm_fail(
+                err, ROWMILL_UNSUPPORTED,
+                "%s: " NEEDS "; run `%.*s -m pip install -U pyarrow`, or activate a "
+                "virtual environment that has it, or set ROWMILL_PYTHON to a Python that has it",
+                file, (int)message.size, message.data);
         RM_TRY(fn(context, tag, message, err));
     }
 }
