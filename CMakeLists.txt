@@ -61,6 +61,7 @@ embed_files(rowmill_core rm_page_style src/cli/job_page.css)
 embed_files(rowmill_core rm_bash_script src/cli/completion.bash)
 embed_files(rowmill_core rm_zsh_script src/cli/completion.zsh)
 embed_files(rowmill_core rm_parquet_helper src/formats/parquet_helper.py)
+embed_files(rowmill_core rm_spark_driver python/rowmill/spark_driver.py)
 
 add_executable(rowmill src/cli/program.c)
 target_link_libraries(rowmill PRIVATE rowmill_core)

@@ -2,6 +2,7 @@
 #include "api/job.h"
 
 #include "base/names.h"
+#include "cli/engine.h"
 #include "formats/parquet.h"
 
 #include <stdlib.h>
@@ -90,7 +91,7 @@ static rowmill_status run(rowmill_job *job, rowmill_error *err)
     runtime->note = keep_warning;
     runtime->listener = job;
     if (status == ROWMILL_OK)
-        status = (call->command->is_job ? rm_run_job_command : call->command->run)(call, err);
+        status = rm_run_call(call, err);
     runtime->temp_folder = before.temp_folder;
     runtime->threads = before.threads;
     runtime->memory = before.memory;

@@ -36,8 +36,9 @@ typedef struct rm_runtime {
     void *listener;
     atomic_bool cancelled; /* anyone may set it, a signal handler too */
 
-    struct rm_trace *trace; /* while a job is being recorded */
-    bool is_lane;           /* it works within one task of the job, so its tasks are not traced */
+    struct rm_cluster *cluster; /* if the job is spread over machines */
+    struct rm_trace *trace;     /* while a job is being recorded */
+    bool is_lane; /* it works within one task of the job, so its tasks are not traced */
 
     pthread_mutex_t mutex;
     rm_figures counters;

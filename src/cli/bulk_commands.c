@@ -78,7 +78,7 @@ const rm_command rm_bulk_import_command = {
                      false},
                     {0},
                 },
-                rm_setting_flags, rm_hosting_flags, rm_job_options},
+                rm_setting_flags, rm_hosting_flags, rm_job_options, rm_engine_options},
     .run = run_bulk_import,
     .is_job = true,
 };

@@ -13,7 +13,7 @@ typedef struct rm_option {
     bool repeats;
 } rm_option;
 
-#define RM_OPTION_LISTS 10
+#define RM_OPTION_LISTS 11
 #define RM_ANY_NUMBER SIZE_MAX
 
 typedef struct rm_call rm_call;
@@ -38,12 +38,14 @@ typedef struct rm_given {
 struct rm_call {
     rm_arena arena;
     const rm_command *command;
+    rm_texts words; /* all, from the name of the program on */
     rm_texts arguments;
     rm_given *given;
     size_t given_count;
     rm_runtime runtime;
     rm_table table; /* rm_call_table opens it */
     double started;
+    bool is_on_terminal; /* its standard output */
     bool job_failed;
     uint64_t commit; /* that it made */
 
@@ -65,8 +67,8 @@ int rm_main(int argc, char **argv);
 /* In the order that help lists them; NULL past the last. */
 const rm_command *rm_command_at(size_t index);
 
-extern const rm_option rm_common_options[], rm_job_options[], rm_input_flags[], rm_output_flags[],
-    rm_chart_flag[], rm_view_flags[], rm_range_flags[];
+extern const rm_option rm_common_options[], rm_job_options[], rm_engine_options[], rm_input_flags[],
+    rm_output_flags[], rm_chart_flag[], rm_view_flags[], rm_range_flags[];
 
 /* Leaves `call->command` NULL if none was named. ROWMILL_INVALID: the call is wrong. */
 rowmill_status rm_call_parse(rm_call *call, int argc, char **argv, rowmill_error *err);
@@ -130,6 +132,7 @@ rowmill_status rm_run_job_command(rm_call *call, rowmill_error *err);
 /* Lists the counters that the job's parts added to, unless --quiet. */
 void rm_report_own_counters(const rm_call *call);
 void rm_report_input_notes(const rm_call *call);
+void rm_count_traffic(rm_runtime *runtime, rm_traffic traffic);
 rowmill_status rm_write_stats(rm_call *call, rowmill_error *err);
 
 #endif

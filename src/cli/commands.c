@@ -2,9 +2,12 @@
 #include "cli/job_flags.h"
 
 #include "base/machine.h"
+#include "cli/engine.h"
 #include "cli/signals.h"
+#include "cluster/runner.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 enum { FAILURE = 1, WRONG_CALL = 2 };
 
@@ -90,7 +93,8 @@ static rowmill_status run(rm_call *call, int argc, char **argv, rowmill_error *e
     }
     RM_TRY(rm_read_runtime(call, err));
     rm_attach_terminal(call);
-    RM_TRY(call->command->is_job ? rm_run_job_command(call, err) : call->command->run(call, err));
+    call->is_on_terminal = isatty(STDOUT_FILENO);
+    RM_TRY(rm_run_call(call, err));
     rm_report_input_notes(call);
     const rowmill_status status = rm_write_stats(call, err);
     if (status != ROWMILL_OK)
@@ -103,6 +107,8 @@ int rm_main(int argc, char **argv)
     static rm_call call;
     rowmill_error err;
 
+    if (argc > 1 && strcmp(argv[1], RM_EXECUTOR_FLAG) == 0)
+        return rm_executor_main(argc - 2, argv + 2);
     call.started = rm_monotonic_seconds();
     const rowmill_status status = run(&call, argc, argv, &err);
     if (status == ROWMILL_CANCELLED)

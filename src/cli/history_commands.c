@@ -123,7 +123,7 @@ static const rm_command compact_command = {
     .examples = "compact users",
     .fewest_arguments = 1,
     .most_arguments = 1,
-    .options = {rm_job_options},
+    .options = {rm_job_options, rm_engine_options},
     .run = run_compact,
 };
 

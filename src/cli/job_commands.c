@@ -169,7 +169,8 @@ static const rm_command produce_command = {
                     {"output", "SPEC", TABLE_SPECS, false},
                     {0},
                 },
-                source_options, rm_range_flags, rm_hosting_flags, rm_job_options},
+                source_options, rm_range_flags, rm_hosting_flags, rm_job_options,
+                rm_engine_options},
     .run = run_produce,
     .is_job = true,
 };
@@ -186,7 +187,7 @@ static const rm_command gather_command = {
     .most_arguments = 1,
     .options = {(const rm_option[]){{"gatherer", "PART", "emits pairs for each row", false}, {0}},
                 pair_options, source_options, rm_range_flags, rm_view_flags, rm_hosting_flags,
-                rm_job_options},
+                rm_job_options, rm_engine_options},
     .run = run_gather,
     .is_job = true,
 };
@@ -205,7 +206,8 @@ static const rm_command pivot_command = {
                     {"output", "SPEC", TABLE_SPECS, false},
                     {0},
                 },
-                source_options, rm_range_flags, rm_view_flags, rm_hosting_flags, rm_job_options},
+                source_options, rm_range_flags, rm_view_flags, rm_hosting_flags, rm_job_options,
+                rm_engine_options},
     .run = run_pivot,
     .is_job = true,
 };
@@ -222,7 +224,7 @@ static const rm_command mapreduce_command = {
     .most_arguments = RM_ANY_NUMBER,
     .options = {(const rm_option[]){{"mapper", "PART", "emits pairs for each record", false}, {0}},
                 pair_options, source_options, rm_input_flags, rm_range_flags, rm_view_flags,
-                rm_hosting_flags, rm_job_options},
+                rm_hosting_flags, rm_job_options, rm_engine_options},
     .run = run_mapreduce,
     .is_job = true,
 };

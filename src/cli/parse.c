@@ -119,8 +119,10 @@ static int find_command_word(int argc, char **argv)
 
     for (; at < argc && is_flag(argv[at]); at++) {
         const rm_option *option = find_option(NULL, argv[at] + strspn(argv[at], "-"), NULL);
-        for (const rm_option *job = rm_job_options; !option && job->name; job++)
-            option = strcmp(job->name, argv[at] + strspn(argv[at], "-")) == 0 ? job : NULL;
+        for (int list = 0; list < 2; list++)
+            for (const rm_option *job = list ? rm_engine_options : rm_job_options;
+                 !option && job->name; job++)
+                option = strcmp(job->name, argv[at] + strspn(argv[at], "-")) == 0 ? job : NULL;
         at += option && option->value;
     }
     return RM_MIN(at, argc);
@@ -130,6 +132,8 @@ rowmill_status rm_call_parse(rm_call *call, int argc, char **argv, rowmill_error
 {
     const int command_at = find_command_word(argc, argv);
     bool only_arguments = false;
+
+    call->words = (rm_texts){(const char **)argv, (size_t)argc};
 
     if (command_at < argc)
         RM_TRY(rm_find_command(argv[command_at], &call->command, err));

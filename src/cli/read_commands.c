@@ -133,7 +133,8 @@ static const rm_command group_command = {
                      false},
                     {0},
                 },
-                rm_view_flags, rm_input_flags, rm_output_flags, rm_chart_flag, rm_job_options},
+                rm_view_flags, rm_input_flags, rm_output_flags, rm_chart_flag, rm_job_options,
+                rm_engine_options},
     .run = run_group,
 };
 

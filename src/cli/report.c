@@ -119,9 +119,8 @@ void rm_report_input_notes(const rm_call *call)
                         rm_amount_of(counters->values[i], notes[n].noun).text, notes[n].after);
 }
 
-static void count_traffic(rm_runtime *runtime)
+void rm_count_traffic(rm_runtime *runtime, rm_traffic traffic)
 {
-    const rm_traffic traffic = rm_http_traffic();
 
     if (!traffic.requests)
         return;
@@ -139,7 +138,7 @@ rowmill_status rm_write_stats(rm_call *call, rowmill_error *err)
     if (!path)
         return ROWMILL_OK;
 
-    count_traffic(&call->runtime);
+    rm_count_traffic(&call->runtime, rm_http_traffic());
     rm_put_byte(&text, '{');
     rm_put_figures(&text, &call->runtime.counters, &call->runtime.microseconds);
     rm_put_format(&text, ",\"seconds\":%.6f,\"threads\":%u,\"peak_memory_bytes\":%zu}\n",

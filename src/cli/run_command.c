@@ -2,6 +2,7 @@
 #include "cli/job_request.h"
 
 #include "base/number.h"
+#include "cluster/cargo.h"
 #include "host/loader.h"
 #include "host/resources.h"
 #include "jobs/module_plan.h"
@@ -297,15 +298,20 @@ static rowmill_status run_modules(rm_call *call, rowmill_error *err)
         return rm_fail(err, ROWMILL_INVALID, "an argument is missing; usage: rowmill %s %s",
                        call->command->name, call->command->arguments);
     }
-    for (size_t s = 0; s < plan.count; s++) {
+    for (size_t s = 0; s < plan.count && !rm_is_executor(&call->runtime); s++) {
         const rowmill_status status = run_step(call, &plan.steps[s], true, err);
         /* The fault is then the file's, and not the call's. */
         RM_TRY(path && status == ROWMILL_INVALID ? (err->status = ROWMILL_BAD_DATA) : status);
     }
     if (rm_switch(call, "dry-run"))
         return call->sink ? ROWMILL_OK : print_order(&plan, err);
-    for (size_t s = 0; s < plan.count; s++)
+    for (size_t s = 0; s < plan.count; s++) {
+        rm_plan_anew(&call->runtime);
+        if (path)
+            rm_ship(&call->runtime, path, false);
+        RM_TRY(rm_agree_on(&call->runtime, "step", &s, sizeof s, err));
         RM_TRY(run_step(call, &plan.steps[s], false, err));
+    }
     rm_report_own_counters(call);
     return ROWMILL_OK;
 }
@@ -323,7 +329,7 @@ static const rm_command run_command = {
                 "run --config-file=pipeline.xml --input=web --dry-run",
     .most_arguments = RM_ANY_NUMBER,
     .options = {run_options, rm_input_flags, rm_range_flags, rm_view_flags, rm_hosting_flags,
-                rm_job_options},
+                rm_job_options, rm_engine_options},
     .run = run_modules,
     .is_job = true,
 };

@@ -230,7 +230,7 @@ rowmill_status rm_read_output_to(const rm_call *call, const char *path, rm_outpu
     if (format)
         return rm_output_format_named(format, &out->format, err);
     if (!out->path)
-        out->format = isatty(STDOUT_FILENO) ? RM_OUTPUT_TABLE : RM_OUTPUT_JSONL;
+        out->format = call->is_on_terminal ? RM_OUTPUT_TABLE : RM_OUTPUT_JSONL;
     else if (!rm_output_format_of(out->path, &out->format) && strchr(rm_path_name(out->path), '.'))
         return rm_fail(err, ROWMILL_INVALID,
                        "cannot tell a format from the name %s: use .csv, .tsv, .jsonl, .avro, "
@@ -287,8 +287,8 @@ rowmill_status rm_call_table(rm_call *call, const char *name, bool whole, rowmil
 }
 
 /* A name could be that of a table and of a file at once. */
-rowmill_status rm_names_table(rm_call *call, const rm_texts *names, bool *is_table,
-                              rowmill_error *err)
+static rowmill_status look_for_table(rm_call *call, const rm_texts *names, bool *is_table,
+                                     rowmill_error *err)
 {
     const char *name = names->items[0];
     rm_snapshot *snapshot = NULL;
@@ -311,4 +311,16 @@ rowmill_status rm_names_table(rm_call *call, const rm_texts *names, bool *is_tab
         err, ROWMILL_INVALID,
         "\"%s\" is both a table and a path; write kiji://.env/%s/%s for the table, or ./%s", name,
         call->table.id.instance, call->table.id.table, name);
+}
+
+rowmill_status rm_names_table(rm_call *call, const rm_texts *names, bool *is_table,
+                              rowmill_error *err)
+{
+    const bool follows = rm_is_executor(&call->runtime);
+
+    if (!follows)
+        RM_TRY(look_for_table(call, names, is_table, err));
+    RM_TRY(rm_agree_on(&call->runtime, rm_path_of("is table %s", *names->items).text, is_table,
+                       sizeof *is_table, err));
+    return follows && *is_table ? rm_call_table(call, *names->items, true, err) : ROWMILL_OK;
 }

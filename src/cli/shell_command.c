@@ -12,6 +12,8 @@ static rowmill_status run_statements(rm_call *call, rm_shell *shell, rowmill_err
     rm_script script = {.file = rm_flag(call, "file"), .ends_freely = expression != NULL};
     rm_texts modules;
 
+    if (rm_is_executor(&call->runtime))
+        return rm_shell_execute(shell, err);
     if (expression && script.file)
         return rm_fail(err, ROWMILL_INVALID, "give --expr or --file, but not both");
     RM_TRY(rm_flag_list(call, "modules", true, &modules, err));
@@ -57,6 +59,7 @@ const rm_command rm_shell_command = {
                     {"modules", "NAME,...", "load these first, as MODULE does", true},
                     {0},
                 },
-                rm_instance_flag, rm_setting_flags, rm_hosting_flags, rm_job_options},
+                rm_instance_flag, rm_setting_flags, rm_hosting_flags, rm_job_options,
+                rm_engine_options},
     .run = run_shell,
 };

@@ -229,7 +229,8 @@ static const rm_command window_command = {
                 "window events --output=peaks --by=shop --agg=max:amount --days=7 --table=shops\n"
                 "window events --output=visits --module=examples/visits.c --days=30",
     .most_arguments = RM_ANY_NUMBER,
-    .options = {window_options, rm_chart_flag, rm_input_flags, rm_hosting_flags, rm_job_options},
+    .options = {window_options, rm_chart_flag, rm_input_flags, rm_hosting_flags, rm_job_options,
+                rm_engine_options},
     .run = run_window,
     .is_job = true,
 };

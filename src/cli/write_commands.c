@@ -111,7 +111,7 @@ static const rm_command import_command = {
              {"time-format", "FORMAT", "of other times, as for strptime, such as %d/%m/%Y", false},
              {0},
          },
-         rm_input_flags, rm_job_options},
+         rm_input_flags, rm_job_options, rm_engine_options},
     .run = run_import,
     .is_job = true,
 };

@@ -4,10 +4,9 @@
 
 #include "data/sort.h"
 #include "engine/reduction.h"
-#include "engine/shuffle.h"
+#include "engine/sorter.h"
 
 #define GROUPS_PER_RANGE 24000
-#define SAMPLE_ROWS 16384
 
 typedef struct distinct {
     rm_aggregation *owner;
@@ -29,8 +28,8 @@ struct rm_aggregation {
     uint32_t distinct_count;
     size_t memory; /* for each shuffle */
 
-    pthread_mutex_t mutex;
     rm_type *result_types;
+    rm_sorter *sorter;
     rm_shuffle *sorting;
     rm_output *output;
 };
@@ -60,7 +59,7 @@ rowmill_status rm_aggregation_open(rm_runtime *runtime, const rm_field *inputs, 
     RM_NEW(self, &arena, 1);
     *self = (rm_aggregation){
         .arena = arena, .runtime = runtime, .measures = measures, .measure_count = measure_count};
-    pthread_mutex_init(&self->mutex, NULL);
+
     *out = self;
     RM_NEW_ZERO(self->scratch, &self->arena, runtime->threads);
     RM_NEW_ZERO(self->distincts, &self->arena, measure_count);
@@ -96,7 +95,7 @@ void rm_aggregation_close(rm_aggregation *self)
     for (uint32_t d = 0; d < self->distinct_count; d++)
         rm_reduction_close(self->distincts[d].reduction);
     rm_reduction_close(self->main);
-    rm_shuffle_close(self->sorting);
+    rm_sorter_close(self->sorter);
     rm_arena_free(&self->arena);
 }
 
@@ -151,34 +150,6 @@ static void name_group(const rm_aggregation *self, const rm_vector *keys, uint32
         rm_name_group(parts, self->format.count, 0, err);
 }
 
-/* The first groups to be finished are a random sample of all, from which the ranges are cut. */
-static rowmill_status start_sorting(rm_aggregation *self, const rm_batch *groups, double share,
-                                    rowmill_error *err)
-{
-    const size_t ranges = (size_t)(groups->count / share) / GROUPS_PER_RANGE + 1;
-    rm_batch sample = {groups->count, 1, groups->columns};
-    rm_partitioner partitioner;
-    uint32_t *rows;
-
-    if (ranges > 1) {
-        const uint32_t count = RM_MIN(groups->count, (uint32_t)SAMPLE_ROWS);
-        RM_NEW(rows, &self->arena, count);
-        for (uint32_t i = 0; i < count; i++)
-            rows[i] = (uint32_t)((uint64_t)i * groups->count / count);
-        RM_TRY(rm_batch_take(&sample, rows, count, &self->arena, &sample, err));
-    }
-    RM_TRY(rm_partition_by_sample(&sample, 0, ranges, &self->arena, &partitioner, err));
-    rm_shuffle *sorting;
-    const rowmill_status status =
-        rm_shuffle_open(self->runtime, self->result_types, 1 + self->measure_count, &partitioner,
-                        self->memory, &sorting, err);
-    if (status == ROWMILL_OK)
-        self->sorting = sorting;
-    else
-        rm_shuffle_close(sorting);
-    return status;
-}
-
 static rowmill_status finish_groups(void *context, unsigned worker, const rm_batch *groups,
                                     double share, rm_arena *scratch, rowmill_error *err)
 {
@@ -196,12 +167,8 @@ static rowmill_status finish_groups(void *context, unsigned worker, const rm_bat
             name_group(self, groups->columns, culprit, scratch, err);
         RM_TRY(status);
     }
-    pthread_mutex_lock(&self->mutex);
-    const rowmill_status status =
-        self->sorting ? ROWMILL_OK : start_sorting(self, groups, share, err);
-    pthread_mutex_unlock(&self->mutex);
-    RM_TRY(status);
-    return rm_shuffle_add(self->sorting, worker, &results, err);
+    RM_TRY(rm_sorter_sample(self->sorter, &results, share, err));
+    return rm_sorter_add(self->sorter, worker, 0, &results, err);
 }
 
 typedef struct writer {
@@ -236,9 +203,39 @@ static rowmill_status write_range(void *context, size_t range, unsigned worker, 
                            err);
 }
 
+static rowmill_status flush_all(void *context, rowmill_error *err)
+{
+    const rm_aggregation *self = context;
+
+    for (uint32_t r = 0; r <= self->distinct_count; r++) {
+        const rm_party party =
+            rm_reduction_as_sink(r ? self->distincts[r - 1].reduction : self->main);
+        RM_TRY(party.flush(party.context, err));
+    }
+    return ROWMILL_OK;
+}
+
+static rowmill_status pool_all(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    const rm_aggregation *self = context;
+
+    for (uint32_t r = 0; r <= self->distinct_count; r++) {
+        const rm_party party =
+            rm_reduction_as_sink(r ? self->distincts[r - 1].reduction : self->main);
+        RM_TRY(party.pool(party.context, wire, share, err));
+    }
+    return ROWMILL_OK;
+}
+
+rm_party rm_aggregation_as_sink(rm_aggregation *self)
+{
+    return (rm_party){self, .flush = flush_all, .pool = pool_all};
+}
+
 rowmill_status rm_aggregation_finish(rm_aggregation *self, rm_output *output, rowmill_error *err)
 {
     rm_vector *partials;
+    rm_stage stage;
 
     for (unsigned w = 0; w < self->runtime->threads; w++)
         rm_arena_free(&self->scratch[w]);
@@ -249,15 +246,26 @@ rowmill_status rm_aggregation_finish(rm_aggregation *self, rm_output *output, ro
     }
     for (distinct *values = self->distincts; values < self->distincts + self->distinct_count;
          values++) {
-        RM_TRY(rm_reduction_finish(values->reduction, count_distinct, values, err));
+        RM_TRY(rm_reduction_stage(values->reduction, count_distinct, values, &stage, err));
+        stage.number = 1 + (uint64_t)(values - self->distincts);
+        rm_stage_join(&stage, rm_reduction_as_sink(self->main));
+        RM_TRY(rm_spread(self->runtime, &stage, err));
         rm_reduction_close(values->reduction);
         values->reduction = NULL;
     }
-    RM_TRY(rm_reduction_finish(self->main, finish_groups, self, err));
+    RM_TRY(rm_sorter_open(self->runtime,
+                          &(rm_sorter_plan){self->result_types, 1 + self->measure_count,
+                                            .range_rows = GROUPS_PER_RANGE, .memory = self->memory,
+                                            .name = "groups"},
+                          &self->sorter, err));
+    RM_TRY(rm_reduction_stage(self->main, finish_groups, self, &stage, err));
+    RM_TRY(rm_sorter_fill(self->sorter, &stage, err));
     rm_reduction_close(self->main);
     self->main = NULL;
     self->output = output;
-    return rm_output_run(output, "writing",
-                         self->sorting ? rm_shuffle_partitions(self->sorting) : 0, write_range,
-                         self, err);
+    RM_TRY(rm_sorter_finish(self->sorter, &self->sorting, err));
+    stage = rm_stage_of("writing", rm_shuffle_partitions(self->sorting), write_range, self);
+    rm_stage_reads(&stage, self->sorting);
+    stage.stays = stage.size < RM_FEW_RESULTS;
+    return rm_output_spread(output, &stage, err);
 }

@@ -15,6 +15,8 @@ rowmill_status rm_aggregation_open(rm_runtime *runtime, const rm_field *inputs, 
                                    rowmill_error *err);
 rowmill_status rm_aggregation_add(rm_aggregation *self, unsigned worker, const rm_batch *rows,
                                   rowmill_error *err);
+/* For the stage that adds to it. */
+rm_party rm_aggregation_as_sink(rm_aggregation *self);
 /* Writes the key's parts and then the measures. Nothing is written if a measure fails. */
 rowmill_status rm_aggregation_finish(rm_aggregation *self, rm_output *output, rowmill_error *err);
 /* Accepts NULL. */

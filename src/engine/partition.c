@@ -1,6 +1,7 @@
 #include "engine/partition.h"
 
 #include "base/cpu.h"
+#include "data/batch_wire.h"
 #include "data/dictionary.h"
 #include "data/sort.h"
 
@@ -42,6 +43,26 @@ static rowmill_status append_zeros(rm_vector *keys, const bool *after, rm_arena 
     return ROWMILL_OK;
 }
 
+static rowmill_status index_splitters(rm_partitioner *out, rm_arena *arena, rowmill_error *err)
+{
+    const rm_vector *keys = out->splitters.columns;
+    const uint32_t picked = out->splitters.count;
+
+    out->count = picked + 1;
+    out->prefix = rm_vector_entry(keys, 0);
+    out->prefix.size = rm_shared_prefix(out->prefix, rm_vector_entry(keys, picked - 1));
+    out->padded = 1U << rm_divide_up(rm_bit_width(picked), 3) * 3;
+    RM_NEW(out->words, arena, out->padded);
+    for (uint32_t s = 0; s < out->padded; s++)
+        out->words[s] =
+            s < picked ? rm_sort_word(rm_vector_entry(keys, s), out->prefix.size) : UINT64_MAX;
+    RM_NEW(out->tree, arena, out->padded / 7 * 8);
+    for (uint32_t step = out->padded / 8, at = 0; step; step /= 8)
+        for (uint32_t s = step; s <= out->padded; s += step)
+            out->tree[at++] = out->words[s - 1];
+    return ROWMILL_OK;
+}
+
 rowmill_status rm_partition_by_sample(const rm_batch *sample, uint32_t ties, size_t count,
                                       rm_arena *arena, rm_partitioner *out, rowmill_error *err)
 {
@@ -58,22 +79,21 @@ rowmill_status rm_partition_by_sample(const rm_batch *sample, uint32_t ties, siz
     RM_NEW(after, arena, count);
     const uint32_t picked = pick(sample, order, ties, count, rows, after);
     RM_TRY(rm_batch_take(&ordering, rows, picked, arena, &out->splitters, err));
-    rm_vector *keys = out->splitters.columns;
-    RM_TRY(append_zeros(keys, after, arena, err));
+    RM_TRY(append_zeros(out->splitters.columns, after, arena, err));
+    return index_splitters(out, arena, err);
+}
 
-    out->count = picked + 1;
-    out->prefix = rm_vector_entry(keys, 0);
-    out->prefix.size = rm_shared_prefix(out->prefix, rm_vector_entry(keys, picked - 1));
-    out->padded = 1U << rm_divide_up(rm_bit_width(picked), 3) * 3;
-    RM_NEW(out->words, arena, out->padded);
-    for (uint32_t s = 0; s < out->padded; s++)
-        out->words[s] =
-            s < picked ? rm_sort_word(rm_vector_entry(keys, s), out->prefix.size) : UINT64_MAX;
-    RM_NEW(out->tree, arena, out->padded / 7 * 8);
-    for (uint32_t step = out->padded / 8, at = 0; step; step /= 8)
-        for (uint32_t s = step; s <= out->padded; s += step)
-            out->tree[at++] = out->words[s - 1];
-    return ROWMILL_OK;
+rowmill_status rm_agree_on_ranges(const rm_runtime *runtime, const char *name, rm_partitioner *self,
+                                  rm_arena *arena, rowmill_error *err)
+{
+    rm_agreement ranges = rm_agree(runtime, "ranges of %s", name);
+
+    if (ranges.wire.receives)
+        *self = (rm_partitioner){.count = 1};
+    self->ties = (uint32_t)rm_wire_number(&ranges.wire, self->ties);
+    RM_TRY(rm_agreed(&ranges, rm_wire_batch(&ranges.wire, &self->splitters, arena, err), err));
+    return ranges.wire.receives && self->splitters.count ? index_splitters(self, arena, err)
+                                                         : ROWMILL_OK;
 }
 
 /* These count the splitters' words that are below each row's, a level at a time for all rows, so

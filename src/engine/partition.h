@@ -2,6 +2,7 @@
 #ifndef RM_ENGINE_PARTITION_H
 #define RM_ENGINE_PARTITION_H
 
+#include "cluster/cluster.h"
 #include "data/vector.h"
 
 #define RM_PARTITIONS_LIMIT 1024
@@ -21,6 +22,10 @@ typedef struct rm_partitioner {
  * where there are no ties, such a key gets a range to itself. The result lives in `arena`. */
 rowmill_status rm_partition_by_sample(const rm_batch *sample, uint32_t ties, size_t count,
                                       rm_arena *arena, rm_partitioner *out, rowmill_error *err);
+
+/* Gives executors the coordinator's ranges. */
+rowmill_status rm_agree_on_ranges(const rm_runtime *runtime, const char *name, rm_partitioner *self,
+                                  rm_arena *arena, rowmill_error *err);
 
 static inline rm_partitioner rm_partition_by_hash(size_t count)
 {

@@ -43,7 +43,7 @@ rowmill_status rm_reduction_open(rm_runtime *runtime, const rm_key_format *forma
                                  rowmill_error *err)
 {
     const rm_partitioner partitioner = rm_partition_by_hash(
-        RM_MAX(expected_rows / ROWS_PER_PARTITION, 4 * (uint64_t)runtime->threads));
+        RM_MAX(expected_rows / ROWS_PER_PARTITION, 4 * (uint64_t)rm_job_width(runtime)));
     rm_arena arena = {0};
     rm_reduction *self;
     rm_type *types;
@@ -333,28 +333,68 @@ static rowmill_status flush_worker(void *context, size_t index, unsigned worker,
     return status;
 }
 
-rowmill_status rm_reduction_finish(rm_reduction *self, rm_groups_fn fn, void *context,
-                                   rowmill_error *err)
+static rowmill_status flush(void *context, rowmill_error *err)
 {
-    const unsigned threads = self->runtime->threads;
+    const rm_reduction *self = context;
+
+    return rm_parallel_for(self->runtime->threads, self->runtime->threads, flush_worker, context,
+                           err);
+}
+
+static rowmill_status pool(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    const rm_party shuffle = rm_shuffle_as_sink(((rm_reduction *)context)->shuffle);
+
+    return shuffle.pool(shuffle.context, wire, share, err);
+}
+
+rm_party rm_reduction_as_sink(rm_reduction *self)
+{
+    return (rm_party){self, .flush = flush, .pool = pool};
+}
+
+static rowmill_status merge_tables(void *context, size_t task, unsigned worker, rowmill_error *err)
+{
+    rm_reduction *self = context;
     worker_state *first = self->workers;
-    size_t size = 0;
     rm_batch groups;
 
-    for (unsigned w = 0; w < threads; w++)
-        size += rm_combiner_size(&self->workers[w].table);
-    /* One thread merges small tables sooner than all could shuffle them. */
-    if (self->overflowed || size > self->table_limit / 4) {
-        self->fn = fn;
-        self->context = context;
-        RM_TRY(rm_parallel_for(threads, threads, flush_worker, self, err));
-        return rm_run_stage(self->runtime, "reducing", rm_shuffle_partitions(self->shuffle),
-                            reduce_partition, self, err);
-    }
-    for (unsigned w = 1; w < threads; w++) {
+    (void)task;
+    for (unsigned w = 1; w < self->runtime->threads; w++) {
         RM_TRY(rm_combiner_groups(&self->workers[w].table, &first->scratch, &groups, err));
         RM_TRY(rm_combiner_add(&first->table, &groups, &first->scratch, err));
     }
     RM_TRY(rm_combiner_groups(&first->table, &first->scratch, &groups, err));
-    return groups.count ? fn(context, 0, &groups, 1, &first->scratch, err) : ROWMILL_OK;
+    return groups.count ? self->fn(self->context, worker, &groups, 1, &first->scratch, err)
+                        : ROWMILL_OK;
+}
+
+rowmill_status rm_reduction_stage(rm_reduction *self, rm_groups_fn fn, void *context, rm_stage *out,
+                                  rowmill_error *err)
+{
+    size_t size = 0;
+
+    self->fn = fn;
+    self->context = context;
+    for (unsigned w = 0; w < self->runtime->threads; w++)
+        size += rm_combiner_size(&self->workers[w].table);
+    /* One thread merges small tables sooner than all could shuffle them. */
+    *out = rm_stage_of("reducing", 1, merge_tables, self);
+    if (!self->overflowed && size <= self->table_limit / 4 && !self->runtime->cluster)
+        return ROWMILL_OK;
+    RM_TRY(flush(self, err));
+    *out = rm_stage_of("reducing", rm_shuffle_partitions(self->shuffle), reduce_partition, self);
+    rm_stage_reads(out, self->shuffle);
+    out->stays = out->size < RM_FEW_RESULTS;
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_reduction_finish(rm_reduction *self, rm_groups_fn fn, void *context,
+                                   rowmill_error *err)
+{
+    rm_stage stage;
+
+    RM_TRY(rm_reduction_stage(self, fn, context, &stage, err));
+    stage.stays = true;
+    return rm_spread(self->runtime, &stage, err);
 }

@@ -6,7 +6,7 @@
 #ifndef RM_ENGINE_REDUCTION_H
 #define RM_ENGINE_REDUCTION_H
 
-#include "base/runtime.h"
+#include "cluster/stage.h"
 #include "data/key.h"
 #include "engine/combiner.h"
 
@@ -29,6 +29,12 @@ rowmill_status rm_reduction_add(rm_reduction *self, unsigned worker, uint32_t ro
 typedef rowmill_status (*rm_groups_fn)(void *context, unsigned worker, const rm_batch *groups,
                                        double share, rm_arena *scratch, rowmill_error *err);
 
+/* For the stages that add to it. */
+rm_party rm_reduction_as_sink(rm_reduction *self);
+/* After the last addition: gives the stage that finishes the groups. */
+rowmill_status rm_reduction_stage(rm_reduction *self, rm_groups_fn fn, void *context, rm_stage *out,
+                                  rowmill_error *err);
+/* Runs that stage here. */
 rowmill_status rm_reduction_finish(rm_reduction *self, rm_groups_fn fn, void *context,
                                    rowmill_error *err);
 /* Accepts NULL. */

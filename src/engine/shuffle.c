@@ -1,66 +1,12 @@
-#include "engine/shuffle.h"
-
-#include "engine/piece.h"
-#include "fs/file.h"
+#include "engine/shuffle_state.h"
 
 #include <stdlib.h>
-
-#define EXTENT_SIZE (512 * RM_KIB)
 
 #define ONE_KEY_PORTION (8 * RM_MIB)
 #define SAMPLES_PER_RANGE 32
 #define SAMPLED_KEY_BYTES (4 * RM_MIB)
 /* What sorting or grouping takes for a row, beside its columns. */
 #define BYTES_PER_ROW 48
-
-/* Pieces of one partition that lie end to end, in memory or in the spill file. */
-typedef struct extent {
-    union {
-        const char *data;
-        uint64_t offset;
-    };
-    uint32_t size, rows, task;
-} extent;
-
-typedef struct bin {
-    rm_buffer extents;
-    size_t spilled; /* how many of them, from the first, are in the file */
-} bin;
-
-/* An extent as it is read. */
-typedef struct listed {
-    const extent *extent;
-    const rm_file *spill; /* NULL if it is in memory */
-} listed;
-
-/* A walk over the extents of one partition. */
-typedef struct walk {
-    const rm_shuffle *shuffle;
-    const listed *next, *end;
-} walk;
-
-typedef struct worker_state {
-    bin *bins;
-    uint32_t task;
-    rm_buffer listing;
-    walk *going_on; /* through the partition of one key that the worker is reading */
-    rm_arena held, scratch;
-    rm_unpacker unpacker;
-    size_t held_size;
-    rm_file spill;
-} worker_state;
-
-struct rm_shuffle {
-    rm_arena arena;
-    rm_runtime *runtime;
-    const rm_type *types;
-    uint32_t width;
-    rm_partitioner partitioner;
-    size_t share; /* of the memory, for each worker */
-    worker_state *workers;
-    unsigned worker_count;
-    atomic_bool is_ordered;
-};
 
 static rowmill_status open_for(rm_runtime *runtime, unsigned workers, const rm_type *types,
                                uint32_t width, const rm_partitioner *partitioner, size_t memory,
@@ -95,15 +41,12 @@ void rm_shuffle_close(rm_shuffle *shuffle)
 {
     if (!shuffle)
         return;
+    rm_shuffle_empty(shuffle);
     for (unsigned w = 0; w < shuffle->worker_count; w++) {
         worker_state *worker = &shuffle->workers[w];
-        for (uint32_t p = 0; p < shuffle->partitioner.count; p++)
-            rm_buffer_free(&worker->bins[p].extents);
         rm_buffer_free(&worker->listing);
-        rm_arena_free(&worker->held);
         rm_arena_free(&worker->scratch);
         rm_unpacker_free(&worker->unpacker);
-        rm_file_close(&worker->spill);
     }
     rm_arena_free(&shuffle->arena);
 }
@@ -223,6 +166,32 @@ rowmill_status rm_shuffle_add(rm_shuffle *shuffle, unsigned worker, const rm_bat
     return ROWMILL_OK;
 }
 
+rowmill_status rm_shuffle_put(rm_shuffle *self, size_t partition, extent pieces, rowmill_error *err)
+{
+    worker_state *state = self->workers;
+
+    if (state->held_size && state->held_size + pieces.size > self->share)
+        RM_TRY(spill(self, state, err));
+    RM_NEED(pieces.data = rm_arena_copy(&state->held, rm_bytes(pieces.data, pieces.size)));
+    state->held_size += pieces.size + RM_PAD + 2 * sizeof pieces;
+    rm_put(&state->bins[partition].extents, &pieces, sizeof pieces);
+    return rm_buffer_check(&state->bins[partition].extents, err);
+}
+
+void rm_shuffle_empty(rm_shuffle *self)
+{
+    for (worker_state *worker = self->workers; worker < self->workers + self->worker_count;
+         worker++) {
+        for (uint32_t p = 0; p < self->partitioner.count; p++) {
+            rm_buffer_free(&worker->bins[p].extents);
+            worker->bins[p].spilled = 0;
+        }
+        rm_arena_free(&worker->held);
+        worker->held_size = 0;
+        rm_file_close(&worker->spill);
+    }
+}
+
 void rm_shuffle_set_task(rm_shuffle *shuffle, unsigned worker, uint32_t task)
 {
     shuffle->workers[worker].task = task;
@@ -242,8 +211,8 @@ static int compare_listed(const void *a, const void *b)
     return x->task != y->task ? (x->task > y->task) - (x->task < y->task) : (x > y) - (x < y);
 }
 
-static rowmill_status start_walk(const rm_shuffle *self, size_t partition, rm_buffer *listing,
-                                 walk *out, rowmill_error *err)
+rowmill_status rm_shuffle_walk(const rm_shuffle *self, size_t partition, rm_buffer *listing,
+                               walk *out, rowmill_error *err)
 {
     listing->size = 0;
     for (const worker_state *owner = self->workers; owner < self->workers + self->worker_count;
@@ -293,7 +262,7 @@ static amount measure(walk at, uint64_t budget)
 
 uint64_t rm_shuffle_rows(const rm_shuffle *shuffle, size_t partition)
 {
-    uint64_t rows = 0;
+    uint64_t rows = shuffle->parcel_rows ? shuffle->parcel_rows[partition] : 0;
 
     for (unsigned w = 0; w < shuffle->worker_count; w++) {
         const bin *own = &shuffle->workers[w].bins[partition];
@@ -312,8 +281,8 @@ typedef struct reading {
     uint64_t budget;
 } reading;
 
-static rowmill_status unpack_extent(const walk *at, const reading *how, rm_buffer *spilled,
-                                    rowmill_error *err)
+rowmill_status rm_extent_bytes(const walk *at, rm_buffer *room, rowmill_bytes *out,
+                               rowmill_error *err)
 {
     const extent *next = peek(at);
 
@@ -322,11 +291,12 @@ static rowmill_status unpack_extent(const walk *at, const reading *how, rm_buffe
             at->next + 1 < at->end && !at->next[1].spill ? at->next[1].extent : NULL;
         for (size_t line = 0; after && line < RM_MIN(after->size, 4096U); line += 64)
             __builtin_prefetch(after->data + line);
-        return rm_unpacker_add(how->unpacker, rm_bytes(next->data, next->size), err);
+        *out = rm_bytes(next->data, next->size);
+        return ROWMILL_OK;
     }
-    RM_NEED(rm_buffer_room(spilled, next->size));
-    RM_TRY(rm_file_read(at->next->spill, next->offset, spilled->data, next->size, err));
-    return rm_unpacker_add(how->unpacker, rm_bytes(spilled->data, next->size), err);
+    RM_NEED(rm_buffer_room(room, next->size));
+    *out = rm_bytes(room->data, next->size);
+    return rm_file_read(at->next->spill, next->offset, room->data, next->size, err);
 }
 
 /* Decodes the next extents that fit into `budget`, in the scratch arena, which it resets. */
@@ -336,13 +306,15 @@ static rowmill_status load(walk *at, uint64_t budget, const reading *how, rm_bat
     const uint32_t rows = (uint32_t)measure(*at, budget).rows;
     rowmill_status status = ROWMILL_OK;
     rm_buffer spilled = {0};
+    rowmill_bytes pieces;
 
     rm_arena_reset(how->scratch);
     RM_TRY(rm_check_cancelled(at->shuffle->runtime, err));
     RM_TRY(rm_unpacker_start(how->unpacker, rows, at->shuffle->types, at->shuffle->width,
                              how->scratch, err));
     for (; status == ROWMILL_OK && how->unpacker->row < rows && peek(at); at->next++)
-        status = unpack_extent(at, how, &spilled, err);
+        if ((status = rm_extent_bytes(at, &spilled, &pieces, err)) == ROWMILL_OK)
+            status = rm_unpacker_add(how->unpacker, pieces, err);
     rm_buffer_free(&spilled);
     if (status == ROWMILL_OK)
         *out = rm_unpacker_finish(how->unpacker);
@@ -416,7 +388,7 @@ static rowmill_status read_partition(rm_shuffle *self, size_t partition, unsigne
     rm_batch rows;
     walk at;
 
-    RM_TRY(start_walk(self, partition, &self->workers[worker].listing, &at, err));
+    RM_TRY(rm_shuffle_walk(self, partition, &self->workers[worker].listing, &at, err));
     const amount total = measure(at, UINT64_MAX);
     if (cost_of(self, total) > how->budget && total.rows > TOO_FEW_TO_DIVIDE && !one_key)
         return divide(at, total, how, err);

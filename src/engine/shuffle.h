@@ -3,7 +3,7 @@
 #ifndef RM_ENGINE_SHUFFLE_H
 #define RM_ENGINE_SHUFFLE_H
 
-#include "base/runtime.h"
+#include "cluster/stage.h"
 #include "engine/partition.h"
 
 typedef struct rm_shuffle rm_shuffle;
@@ -37,6 +37,15 @@ rowmill_status rm_shuffle_read(rm_shuffle *shuffle, size_t partition, unsigned w
  * none at the key's end. The earlier rows and all else in the arena are gone. */
 rowmill_status rm_shuffle_read_on(rm_shuffle *shuffle, unsigned worker, rm_batch *rows,
                                   rowmill_error *err);
+
+/* For the stages that add to it. */
+rm_party rm_shuffle_as_sink(rm_shuffle *shuffle);
+/* Makes it the input of a stage, whose task t of T reads the partitions from t * P / T on. */
+void rm_stage_reads(rm_stage *stage, rm_shuffle *shuffle);
+/* For an executor of RM_JOINING_STAGE, which needs nothing of the job but its parcels. */
+#define RM_JOINING_STAGE "joining parcels"
+rowmill_status rm_execute_joining(rm_runtime *runtime, rowmill_error *err);
+
 /* Accepts NULL. */
 void rm_shuffle_close(rm_shuffle *shuffle);
 

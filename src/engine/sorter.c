@@ -1,8 +1,15 @@
 #include "engine/sorter.h"
 
+#include "base/hash.h"
+#include "data/batch_wire.h"
+
 #define TELLING_TASKS 4
 #define MOST_KEPT (48 * RM_MIB)
 #define SAMPLES_PER_RANGE 48
+#define TRIAL_STAGE "sampling"
+#define MOST_TRIALS 64
+/* For all trials together. */
+#define MOST_DRAWN ((size_t)SAMPLES_PER_RANGE * RM_PARTITIONS_LIMIT)
 
 typedef struct kept_rows {
     rm_batch rows;
@@ -26,14 +33,20 @@ struct rm_sorter {
     pthread_mutex_t mutex; /* for the fields below, and for making the shuffle */
     rm_batch *all_kept;
     size_t kept_count, kept_size;
+
+    /* Of trials. `all_kept` then holds about every `step`th of their rows. */
+    bool is_on_trial;
+    size_t trials, step, drawn;
+    uint64_t rows_seen, size_seen;
+    size_t *steps; /* of each of the coordinator's `all_kept` */
 };
 
-size_t rm_scattered(size_t index, size_t count)
+size_t rm_scattered(const rm_runtime *runtime, size_t index, size_t count)
 {
     size_t step = count * 618 / 1000;
 
-    if (count == 0)
-        return 0;
+    if (count == 0 || runtime->cluster)
+        return index;
     for (;; step++) {
         size_t a = step, b = count;
         while (b) {
@@ -84,12 +97,12 @@ static size_t size_of(const rm_batch *rows)
 static rowmill_status draw(const rm_sorter *self, const rm_batch *parts, size_t count, size_t step,
                            rm_arena *arena, rm_batch *out, rowmill_error *err)
 {
-    uint64_t random = 1;
+    uint64_t random = self->rows_seen * 0x9e3779b97f4a7c15ULL + 1;
     rm_batch *drawn;
     uint32_t *picks;
 
     RM_NEW(drawn, arena, count);
-    for (size_t p = 0, next = 0; p < count; next -= parts[p++].count) {
+    for (size_t p = 0, next = (random >> 33) % step; p < count; next -= parts[p++].count) {
         uint32_t picked = 0;
         RM_NEW(picks, arena, parts[p].count / (step / 2 + 1) + 1);
         for (; next < parts[p].count; next += step / 2 + 1 + (random >> 33) % step) {
@@ -102,14 +115,29 @@ static rowmill_status draw(const rm_sorter *self, const rm_batch *parts, size_t 
     return rm_batch_concat(drawn, count, arena, out, err);
 }
 
-/* `parts` are that share of all rows. */
+/* On an executor `ranges` may be anything. */
+static rowmill_status open_shuffle(rm_sorter *self, rm_partitioner ranges, rowmill_error *err)
+{
+    rm_shuffle *shuffle;
+
+    RM_TRY(rm_agree_on_ranges(self->runtime, self->plan.name, &ranges, &self->arena, err));
+    const rowmill_status status =
+        rm_shuffle_open(self->runtime, self->plan.types, self->plan.width, &ranges,
+                        self->plan.memory - self->plan.memory / 4, &shuffle, err);
+    if (status == ROWMILL_OK)
+        self->shuffle = shuffle;
+    else
+        rm_shuffle_close(shuffle);
+    return status;
+}
+
+/* `parts` stand for that share of all rows: for those of the trials, or else for themselves. */
 static rowmill_status cut_ranges(rm_sorter *self, const rm_batch *parts, size_t count, double share,
                                  rowmill_error *err)
 {
     const double room = (double)RM_MIN(rm_runtime_working(self->runtime) / 8, 16 * RM_MIB);
     rm_partitioner partitioner = {.count = 1, .ties = self->plan.ties};
     size_t rows = 0, size = 0;
-    rm_shuffle *shuffle;
     rm_batch sample;
 
     for (size_t p = 0; p < count; p++) {
@@ -117,24 +145,103 @@ static rowmill_status cut_ranges(rm_sorter *self, const rm_batch *parts, size_t 
         size += size_of(&parts[p]);
     }
     const double wanted =
-        RM_MAX((double)rows / (double)self->plan.range_rows, (double)size / room) / share;
-    const size_t ranges =
-        rm_clamp((size_t)wanted + 1, RM_MIN(self->plan.fewest_ranges, (size_t)RM_PARTITIONS_LIMIT),
-                 RM_PARTITIONS_LIMIT);
+        RM_MAX((double)RM_MAX(rows, self->rows_seen) / (double)self->plan.range_rows,
+               (double)RM_MAX(size, self->size_seen) / room) /
+        share;
+    const size_t fewest =
+        RM_MAX(self->plan.fewest_ranges, self->trials ? rm_job_width(self->runtime) : 1);
+    const size_t ranges = RM_MIN(RM_MAX((size_t)wanted + 1, fewest), (size_t)RM_PARTITIONS_LIMIT);
     if (ranges > 1 && rows) {
         RM_TRY(draw(self, parts, count, rows / (ranges * SAMPLES_PER_RANGE) + 1, &self->arena,
                     &sample, err));
         RM_TRY(rm_partition_by_sample(&sample, self->plan.ties, ranges, &self->arena, &partitioner,
                                       err));
     }
+    return open_shuffle(self, partitioner, err);
+}
+
+/* Leaves one batch, of every `step`th row that has been drawn. */
+static rowmill_status thin_out(rm_sorter *self, size_t step, rowmill_error *err)
+{
+    rm_arena kept = {0};
     const rowmill_status status =
-        rm_shuffle_open(self->runtime, self->plan.types, self->plan.width, &partitioner,
-                        self->plan.memory - self->plan.memory / 4, &shuffle, err);
-    if (status == ROWMILL_OK)
-        self->shuffle = shuffle;
-    else
-        rm_shuffle_close(shuffle);
+        draw(self, self->all_kept, self->kept_count, step, &kept, self->all_kept, err);
+
+    rm_arena_free(&self->workers->arena);
+    self->workers->arena = kept;
+    self->kept_count = 1;
+    self->drawn = self->all_kept->count;
+    self->kept_size = size_of(self->all_kept);
+    self->step *= step;
     return status;
+}
+
+static rowmill_status add_on_trial(rm_sorter *self, const rm_batch *rows, rowmill_error *err)
+{
+    rm_batch drawn;
+
+    self->rows_seen += rows->count;
+    self->size_seen += size_of(rows);
+    RM_TRY(draw(self, rows, 1, self->step, &self->workers->arena, &drawn, err));
+    RM_PUSH(self->all_kept, self->kept_count, &self->arena, drawn);
+    self->drawn += drawn.count;
+    self->kept_size += size_of(&drawn);
+    while (self->drawn > 2 * MOST_DRAWN / self->trials ||
+           (self->kept_size > MOST_KEPT / self->trials && self->drawn > 1))
+        RM_TRY(thin_out(self, 2, err));
+    return ROWMILL_OK;
+}
+
+static rowmill_status pool_trial(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    rm_sorter *self = context;
+    rm_batch drawn = {0};
+    size_t count = self->kept_count;
+
+    (void)share;
+    if (wire->sends && self->kept_count)
+        RM_TRY(rm_batch_concat(self->all_kept, self->kept_count, &self->arena, &drawn, err));
+    self->rows_seen += rm_wire_gain(wire, self->rows_seen);
+    self->size_seen += rm_wire_gain(wire, self->size_seen);
+    const size_t step = rm_wire_number(wire, self->step);
+    RM_TRY(rm_wire_batch(wire, &drawn, &self->workers->arena, err));
+    if (wire->sends || drawn.count == 0)
+        return ROWMILL_OK;
+    self->step = RM_MAX(self->step, step);
+    RM_PUSH(self->steps, count, &self->arena, step);
+    RM_PUSH(self->all_kept, self->kept_count, &self->arena, drawn);
+    return ROWMILL_OK;
+}
+
+static rowmill_status run_trials(rm_sorter *self, rm_stage stage, rowmill_error *err)
+{
+    stage.number = rm_checksum(rm_text(self->plan.name));
+    stage.name = TRIAL_STAGE;
+    stage.trials = self->trials = rm_clamp(
+        stage.tasks / 4, 1, rm_clamp(rm_job_width(self->runtime), TELLING_TASKS, MOST_TRIALS));
+    for (size_t p = 0; p < stage.party_count; p++)
+        stage.parties[p].pool = NULL;
+    rm_stage_join(&stage, (rm_party){self, .pool = pool_trial});
+    self->step = 1;
+    self->is_on_trial = true;
+    RM_TRY(rm_spread(self->runtime, &stage, err));
+    self->is_on_trial = false;
+    for (size_t k = 0; k < self->kept_count; k++)
+        RM_TRY(draw(self, &self->all_kept[k], 1, self->step / self->steps[k], &self->arena,
+                    &self->all_kept[k], err));
+    return cut_ranges(self, self->all_kept, self->kept_count,
+                      (double)self->trials / (double)RM_MAX(stage.tasks, 1), err);
+}
+
+rowmill_status rm_sorter_fill(rm_sorter *self, const rm_stage *stage, rowmill_error *err)
+{
+    rm_stage filling = *stage;
+
+    if (rm_is_executor(self->runtime) || rm_stage_leaves(self->runtime, stage)) {
+        RM_TRY(run_trials(self, *stage, err));
+        rm_stage_join(&filling, rm_shuffle_as_sink(self->shuffle));
+    }
+    return rm_spread(self->runtime, &filling, err);
 }
 
 /* Under the mutex. */
@@ -174,6 +281,8 @@ rowmill_status rm_sorter_add(rm_sorter *self, unsigned worker, size_t task, cons
 
     if (rows->count == 0)
         return ROWMILL_OK;
+    if (self->is_on_trial)
+        return add_on_trial(self, rows, err);
     if (self->shuffle) {
         RM_TRY(hand_on_kept(self, worker, 0, err));
         rm_shuffle_set_task(self->shuffle, worker, (uint32_t)task);
@@ -197,7 +306,7 @@ rowmill_status rm_sorter_sample(rm_sorter *self, const rm_batch *rows, double sh
 {
     pthread_mutex_lock(&self->mutex);
     const rowmill_status status =
-        self->shuffle ? ROWMILL_OK : cut_ranges(self, rows, 1, share, err);
+        self->shuffle || self->is_on_trial ? ROWMILL_OK : cut_ranges(self, rows, 1, share, err);
     pthread_mutex_unlock(&self->mutex);
     return status;
 }

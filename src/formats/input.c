@@ -9,13 +9,7 @@
 /* Files take their times from a clock that ticks this slowly. */
 #define CLOCK_LAG_MS 10
 
-typedef struct opening {
-    rm_input *input;
-    const char *const *names;
-    size_t name_count;
-} opening;
-
-static const rm_format *format_at(size_t index)
+const rm_format *rm_format_at(size_t index)
 {
     const rm_format *const *const lists[] = {rm_delimited_formats, rm_text_formats,
                                              rm_binary_formats};
@@ -29,8 +23,8 @@ static const rm_format *format_at(size_t index)
 
 static bool format_of_extension(const char *extension, size_t *number)
 {
-    for (size_t f = 0; format_at(f); f++) {
-        for (const char *const *known = format_at(f)->extensions; *known; known++) {
+    for (size_t f = 0; rm_format_at(f); f++) {
+        for (const char *const *known = rm_format_at(f)->extensions; *known; known++) {
             if (strcmp(*known, extension) == 0) {
                 *number = f;
                 return true;
@@ -59,8 +53,8 @@ static rowmill_status find_format(const rm_input_options *options, const rm_sour
                            file->name, extension.text);
         return ROWMILL_OK;
     }
-    for (; format_at(count); count++)
-        names[count] = format_at(count)->name;
+    for (; rm_format_at(count); count++)
+        names[count] = rm_format_at(count)->name;
     const ptrdiff_t found = rm_names_find(names, count, options->format);
     if (found >= 0)
         *number = (size_t)found;
@@ -86,9 +80,9 @@ rm_format_worker rm_format_worker_of(rm_input *input, const rm_opened_file *file
 void rm_release_format_states(rm_input *input)
 {
     for (unsigned w = 0; input->workers && w < input->runtime->threads; w++) {
-        for (size_t f = 0; format_at(f); f++) {
-            if (input->workers[w].states[f] && format_at(f)->release)
-                format_at(f)->release(input->workers[w].states[f]);
+        for (size_t f = 0; rm_format_at(f); f++) {
+            if (input->workers[w].states[f] && rm_format_at(f)->release)
+                rm_format_at(f)->release(input->workers[w].states[f]);
             input->workers[w].states[f] = NULL;
         }
     }
@@ -105,11 +99,11 @@ static rowmill_status recognise(const rm_input *input, rm_opened_file *opened, r
     if (strcmp(rm_format_extension(file->source.path).text, "csv") == 0)
         return ROWMILL_OK;
     RM_TRY(rm_source_read(input->runtime->env, &file->source, open, 0, start, size, err));
-    for (size_t f = 0; format_at(f); f++)
-        if (format_at(f)->magic
-                ? rm_starts_with(rm_bytes(start, size), rm_text(format_at(f)->magic))
-                : input->options->lines_by_default && format_at(f) == &rm_line_format)
-            file->format = format_at(opened->format_number = f);
+    for (size_t f = 0; rm_format_at(f); f++)
+        if (rm_format_at(f)->magic
+                ? rm_starts_with(rm_bytes(start, size), rm_text(rm_format_at(f)->magic))
+                : input->options->lines_by_default && rm_format_at(f) == &rm_line_format)
+            file->format = rm_format_at(opened->format_number = f);
     return ROWMILL_OK;
 }
 
@@ -120,39 +114,23 @@ static rowmill_status open_source(rm_input *input, size_t index, unsigned number
     rm_input_file *file = &opened->as_read;
 
     RM_TRY(find_format(input->options, &file->source, &opened->format_number, err));
-    file->format = format_at(opened->format_number);
+    file->format = rm_format_at(opened->format_number);
     file->source.has_spare_thread = input->file_count + index < input->runtime->threads;
     file->source.keeps_gzip = file->source.may_be_cut = file->format->guess_start != NULL;
+    file->source.is_text = !file->format->is_binary;
+    file->source.puts_off_copy = input->runtime->cluster != NULL;
     file->next = index + 1 < input->file_count ? &opened[1].as_read : NULL;
-    RM_TRY(rm_source_open(input->runtime, &file->source,
-                          file->format->is_binary ? NULL : input->options->encoding,
-                          &input->workers[number].open, &input->workers[number].spool, err));
-    if (input->options->growing_since && !file->format->is_binary && !file->format->split &&
-        file->source.edges.ends_mid_line &&
-        file->source.info.changed_ns / 1000000 >= input->options->growing_since - CLOCK_LAG_MS) {
-        RM_TRY(rm_source_drop_unfinished_line(input->runtime->env, &file->source,
-                                              &input->workers[number].open, err));
-        rm_note(input->runtime, "%s is being written: its unfinished last line is left for later",
-                file->source.name);
-    }
-    if (!input->options->format && opened->format_number == 0)
-        RM_TRY(recognise(input, opened, &input->workers[number].open, err));
-    return ROWMILL_OK;
+    return rm_source_open(input->runtime, &file->source,
+                          file->source.is_text ? input->options->encoding : NULL,
+                          &input->workers[number].open, &input->workers[number].spool, err);
 }
 
-static rowmill_status open_file(void *context, size_t index, unsigned number, rowmill_error *err)
+rowmill_status rm_read_header(rm_input *input, rm_opened_file *opened, unsigned worker,
+                              rowmill_error *err)
 {
-    const opening *self = context;
-    rm_input *input = self->input;
-    rm_opened_file *opened = &input->files[index];
+    const rm_format_worker means = rm_format_worker_of(input, opened, worker);
     rm_input_file *file = &opened->as_read;
 
-    if (input->options->stream) {
-        file->format = &rm_arrow_stream_format;
-        file->source.name = "the Arrow stream";
-    } else {
-        RM_TRY(open_source(input, index, number, err));
-    }
     file->data_end = file->source.size;
     file->data_line = 1;
     file->syntax = (rm_csv_syntax){'\n', '\n', 0};
@@ -161,13 +139,63 @@ static rowmill_status open_file(void *context, size_t index, unsigned number, ro
     file->reject_extension = file->format->is_binary       ? "jsonl"
                              : file->format->extensions[0] ? file->format->extensions[0]
                                                            : "txt";
+    rm_arena_reset(means.scratch);
+    return file->format->open(&means, file, input->expected, input->expected_count, err);
+}
 
-    const rm_format_worker worker = rm_format_worker_of(input, opened, number);
-    rm_arena_reset(worker.scratch);
-    RM_TRY(file->format->open(&worker, file, self->names, self->name_count, err));
+rowmill_status rm_open_header(rm_input *input, rm_opened_file *opened, unsigned worker,
+                              rowmill_error *err)
+{
+    rm_input_file *file = &opened->as_read;
+    rm_file *open = &input->workers[worker].open;
+
+    if (input->options->growing_since && !file->format->is_binary && !file->format->split &&
+        file->source.edges.ends_mid_line &&
+        file->source.info.changed_ns / 1000000 >= input->options->growing_since - CLOCK_LAG_MS) {
+        RM_TRY(rm_source_drop_unfinished_line(input->runtime->env, &file->source, open, err));
+        rm_note(input->runtime, "%s is being written: its unfinished last line is left for later",
+                file->source.name);
+    }
+    if (!input->options->stream && !input->options->format && opened->format_number == 0)
+        RM_TRY(recognise(input, opened, open, err));
+    RM_TRY(rm_read_header(input, opened, worker, err));
     opened->from = file->data_start;
     opened->from_line = file->data_line;
     return ROWMILL_OK;
+}
+
+static rowmill_status open_file(void *context, size_t index, unsigned number, rowmill_error *err)
+{
+    rm_input *input = context;
+    rm_opened_file *opened = &input->files[index];
+    rm_input_file *file = &opened->as_read;
+
+    if (input->runtime->cluster && file->source.info.kind != RM_REGULAR_FILE)
+        return rm_fail(err, ROWMILL_INVALID,
+                       "%s is a stream, which only this machine can read; save it as a file, or "
+                       "use --engine=local",
+                       input->options->stream ? "the input" : file->source.name);
+    if (input->options->stream) {
+        file->format = &rm_arrow_stream_format;
+        file->source.name = "the Arrow stream";
+    } else {
+        RM_TRY(open_source(input, index, number, err));
+    }
+    return file->source.lacks_copy ? ROWMILL_OK : rm_open_header(input, opened, number, err);
+}
+
+static rowmill_status open_files(rm_input *input, rowmill_error *err)
+{
+    const rm_input_options *options = input->options;
+    rm_source_file *sources;
+
+    RM_TRY(rm_find_files(input->runtime->env, options->paths, options->path_count, &input->arena,
+                         &sources, &input->file_count, err));
+    RM_NEW_ZERO(input->files, &input->arena, input->file_count);
+    for (size_t f = 0; f < input->file_count; f++)
+        input->files[f].as_read.source = sources[f];
+    RM_TRY(rm_run_stage(input->runtime, "opening", input->file_count, open_file, input, err));
+    return rm_make_copies(input, err);
 }
 
 rowmill_status rm_input_open(rm_runtime *runtime, const rm_input_options *options,
@@ -175,7 +203,6 @@ rowmill_status rm_input_open(rm_runtime *runtime, const rm_input_options *option
                              rowmill_error *err)
 {
     rm_arena arena = {0};
-    rm_source_file *sources;
     rm_input *input;
 
     *out = NULL;
@@ -188,13 +215,12 @@ rowmill_status rm_input_open(rm_runtime *runtime, const rm_input_options *option
     pthread_mutex_init(&input->spill.mutex, NULL);
     *out = input;
     RM_NEW_ZERO(input->workers, &input->arena, runtime->threads);
-    RM_TRY(rm_find_files(runtime->env, options->paths, options->path_count, &input->arena, &sources,
-                         &input->file_count, err));
-    RM_NEW_ZERO(input->files, &input->arena, input->file_count);
-    for (size_t f = 0; f < input->file_count; f++)
-        input->files[f].as_read.source = sources[f];
-    RM_TRY(rm_run_stage(runtime, "opening", input->file_count, open_file,
-                        &(opening){input, names, name_count}, err));
+    for (size_t n = 0; n < name_count; n++)
+        RM_PUSH(input->expected, input->expected_count, &input->arena, names[n]);
+    if (!rm_is_executor(runtime))
+        RM_TRY(open_files(input, err));
+    if (runtime->cluster)
+        RM_TRY(rm_agree_on_files(input, err));
     for (size_t f = 0; f < input->file_count; f++) {
         const rm_input_file *file = &input->files[f].as_read;
         RM_TRY(rm_add_header_fields(input, &input->files[f], err));
@@ -251,7 +277,15 @@ void rm_input_skip(rm_input *input, size_t file, uint64_t offset, uint64_t lines
         skips && !opened->as_read.format->is_binary ? lines + 1 : opened->as_read.data_line;
 }
 
-rowmill_status rm_input_survey(rm_input *input, rowmill_error *err)
+static rowmill_status follow_survey(rm_input *input, rowmill_error *err)
+{
+    RM_TRY(rm_agree_on_survey(input, err));
+    return rm_is_assigned(input->runtime, RM_FINDING_RECORDS)  ? rm_plan_splits(input, err)
+           : rm_is_assigned(input->runtime, RM_FINDING_FIELDS) ? rm_discover_fields(input, err)
+                                                               : ROWMILL_OK;
+}
+
+static rowmill_status survey(rm_input *input, rowmill_error *err)
 {
     const bool fresh = !input->splits_stand ||
                        ((input->splits_guessed || input->starts_guessed) && input->guess_failed);
@@ -263,6 +297,12 @@ rowmill_status rm_input_survey(rm_input *input, rowmill_error *err)
     }
     if (input->any_open_ended && (fresh || (input->guess_failed && !input->fields_certain)))
         RM_TRY(rm_discover_fields(input, err));
+    return rm_agree_on_survey(input, err);
+}
+
+rowmill_status rm_input_survey(rm_input *input, rowmill_error *err)
+{
+    RM_TRY((rm_is_executor(input->runtime) ? follow_survey : survey)(input, err));
     for (size_t t = 0;
          (input->field_count || input->any_open_ended) && t < input->options->type_count; t++) {
         uint32_t field;
@@ -297,10 +337,11 @@ rowmill_status rm_input_finish(rm_input *input, rowmill_error *err)
     rm_count(input->runtime, "RECORDS_REJECTED", (int64_t)input->rejects.count);
     if (input->blank_records)
         rm_count(input->runtime, "EMPTY_ROWS_SKIPPED", (int64_t)input->blank_records);
-    for (size_t f = 0; format_at(f); f++)
+    for (size_t f = 0; rm_format_at(f); f++)
         for (size_t t = 0; t < RM_TALLIES_LIMIT; t++)
             if (input->tallies[f][t])
-                rm_count(input->runtime, format_at(f)->tallies[t], (int64_t)input->tallies[f][t]);
+                rm_count(input->runtime, rm_format_at(f)->tallies[t],
+                         (int64_t)input->tallies[f][t]);
     return rm_write_rejects(input, err);
 }
 
@@ -312,7 +353,7 @@ void rm_input_close(rm_input *input, bool succeeded)
     rm_release_format_states(input);
     for (size_t f = 0; input->files && f < input->file_count; f++) {
         rm_input_file *file = &input->files[f].as_read;
-        if (file->state && file->format->close)
+        if (file->state && file->format->close && !input->files[f].borrows_header)
             file->format->close(file);
     }
     rm_file_close(&input->spill.file);

@@ -7,6 +7,7 @@
 #ifndef RM_FORMATS_INPUT_H
 #define RM_FORMATS_INPUT_H
 
+#include "cluster/stage.h"
 #include "formats/arrow_type.h"
 #include "formats/convert.h"
 #include "formats/rejects.h"
@@ -160,6 +161,9 @@ void rm_put_held_place(rm_buffer *out, const rm_held_split *held, uint32_t recor
  * *covered is the share of the split that the batch stands for. */
 rowmill_status rm_input_peek(rm_input *input, size_t split, size_t size, unsigned worker,
                              rm_batch *out, double *covered, rowmill_error *err);
+
+/* For a stage whose tasks read splits. */
+void rm_stage_reads_input(rm_stage *stage, rm_input *input);
 
 /* After the reads: gives back their memory, counts, and writes the rejects. */
 rowmill_status rm_input_finish(rm_input *input, rowmill_error *err);

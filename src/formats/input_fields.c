@@ -5,7 +5,7 @@
 #include "data/avro.h"
 #include "data/dictionary.h"
 
-static rowmill_status add_field(rm_input *input, rm_input_field field, rowmill_error *err)
+rowmill_status rm_add_field(rm_input *input, rm_input_field field, rowmill_error *err)
 {
     uint32_t count = input->field_count;
 
@@ -62,7 +62,7 @@ static rowmill_status place_field(rm_input *input, rm_opened_file *opened, uint3
                        rm_excerpt_of(rm_text(name)).text, opened->places[field] + 1, place + 1);
     if (field < 0) {
         field = input->field_count;
-        RM_TRY(add_field(input, (rm_input_field){.name = name, .unnamed = !*given}, err));
+        RM_TRY(rm_add_field(input, (rm_input_field){.name = name, .unnamed = !*given}, err));
     }
     opened->places[field] = place;
     if (file->aliases && strcmp(file->aliases[place], input->names[field]) != 0)
@@ -136,25 +136,58 @@ static rowmill_status code_of(rm_dictionary *names, const char *name, rm_arena *
     return ROWMILL_OK;
 }
 
-/* It goes in rounds, so that an input with too many fields is refused early. */
+static rowmill_status pool_findings(void *context, rm_wire *wire, rm_share share,
+                                    rowmill_error *err)
+{
+    const discovery *self = context;
+    const findings *before = NULL;
+
+    for (findings *found = self->found + share.first; found < self->found + share.end; found++) {
+        bool repeats = wire->sends && before && before->count == found->count;
+
+        for (size_t n = 0; repeats && n < found->count; n++)
+            repeats = strcmp(before->names[n], found->names[n]) == 0;
+        if (rm_wire_number(wire, repeats)) {
+            *found = (findings){0};
+            continue;
+        }
+        before = found;
+        RM_WIRE_LIST(wire, found->names, found->count, self->arenas);
+        for (size_t n = 0; n < found->count; n++)
+            RM_NEED(found->names[n] = rm_arena_copy(
+                        self->arenas,
+                        rm_wire_bytes(wire, rm_text(wire->sends ? found->names[n] : ""))));
+    }
+    return ROWMILL_OK;
+}
+
+/* On one machine it goes in rounds, so that an input with too many fields is refused early. */
 static rowmill_status discover(discovery *self, rm_dictionary *names, rowmill_error *err)
 {
-    enum { ROUND = 256 };
     rm_input *input = self->input;
+    rm_stage stage = rm_stage_of(RM_FINDING_FIELDS, self->tasks, discover_in_split, self);
     uint32_t code;
 
+    stage.size = input->fields_certain ? input->size : 0;
+    stage.stays = !input->runtime->cluster || stage.size < RM_WORTH_SPREADING;
+    const size_t round = stage.stays ? 256 : self->tasks;
+    rm_stage_join(&stage, (rm_party){self, .pool = pool_findings});
+    if (rm_stage_leaves(input->runtime, &stage))
+        RM_TRY(rm_agree_on_survey(input, err));
+
     RM_NEW_ZERO(self->arenas, &input->arena, input->runtime->threads);
-    RM_NEW(self->found, &input->arena, ROUND);
+    RM_NEW(self->found, &input->arena, round);
     for (uint32_t f = 0; f < input->field_count; f++)
         RM_TRY(code_of(names, input->names[f], &input->arena, &code, err));
-    for (; self->first_task < self->tasks; self->first_task += ROUND) {
-        const size_t tasks = RM_MIN(self->tasks - self->first_task, (size_t)ROUND);
-        RM_TRY(rm_run_stage(input->runtime, "finding fields", tasks, discover_in_split, self, err));
+    for (; self->first_task < self->tasks; self->first_task += round) {
+        const size_t tasks = stage.tasks = RM_MIN(self->tasks - self->first_task, round);
+        RM_TRY(rm_spread(input->runtime, &stage, err));
         for (const findings *found = self->found; found < self->found + tasks; found++) {
             for (size_t n = 0; n < found->count; n++) {
                 RM_TRY(code_of(names, found->names[n], &input->arena, &code, err));
                 if (code == input->field_count)
-                    RM_TRY(add_field(input,
+                    RM_TRY(
+                        rm_add_field(input,
                                      (rm_input_field){.name = rm_arena_copy(
                                                           &input->arena, rm_text(found->names[n]))},
                                      err));
@@ -222,7 +255,8 @@ rowmill_status rm_input_find(rm_input *input, const char *name, bool everywhere,
     for (size_t f = 0; found < 0 && f < input->file_count; f++) {
         if (may_have(&input->files[f].as_read, name)) {
             found = input->field_count;
-            RM_TRY(add_field(input,
+            RM_TRY(
+                rm_add_field(input,
                              (rm_input_field){.name = rm_arena_copy(&input->arena, rm_text(name)),
                                               .is_path = true},
                              err));

@@ -1,32 +1,18 @@
-/* Reads splits into typed columns, and infers the types. */
+/* Reads splits into typed columns. */
 #include "formats/input_state.h"
 
 #include "base/json.h"
-#include "formats/container.h"
 #include "formats/typing.h"
 
 #include <inttypes.h>
-
-/* The sample for guessing: this much in all, from up to this many splits. */
-#define SAMPLE_SIZE (1 * RM_MIB)
-#define SAMPLED_SPLITS 256
-/* A cell, even an absent one, takes about half of this on its way from text to the shuffle. */
-#define ROOM_PER_CELL 64
-#define MOST_CELLS (1024 * 1024)
-
-void rm_plan_sample(const rm_input *input, bool whole, size_t *tasks, size_t *size)
-{
-    *tasks = whole ? input->split_count : RM_MIN(input->split_count, (size_t)SAMPLED_SPLITS);
-    *size = whole || *tasks == 0
-                ? SIZE_MAX
-                : rm_clamp(input->size / 16, 16 * RM_KIB, SAMPLE_SIZE) / *tasks + 256;
-}
 
 rowmill_status rm_parse_split(rm_input *input, const rm_field_list *list, size_t split, size_t size,
                               unsigned worker, rm_parsed *out, rowmill_error *err)
 {
     const rm_split *part = &input->splits[split];
     const rm_input_file *file = &part->file->as_read;
+
+    RM_TRY(rm_ready_file(input, part->file, worker, err));
     const rm_format_worker means = rm_format_worker_of(input, part->file, worker);
     rm_read_request request = {.file = file,
                                .offset = part->offset,
@@ -64,17 +50,6 @@ rowmill_status rm_parse_split(rm_input *input, const rm_field_list *list, size_t
     }
 }
 
-/* A split, or its start, as far as it can be read before the types are known. */
-typedef struct piece {
-    rm_parsed parsed;
-    rm_text_style style;
-    rm_verdicts verdicts;
-    rm_batch
-        batch; /* of all records that the format found good; columns to be inferred are unset */
-    uint32_t *kept; /* the rows that are not condemned, if any are */
-    uint32_t kept_count;
-} piece;
-
 static rowmill_status repeat_default(const rm_json *value, uint32_t rows, rm_arena *arena,
                                      rm_raw_column *out, rowmill_error *err)
 {
@@ -101,7 +76,7 @@ static rowmill_status repeat_default(const rm_json *value, uint32_t rows, rm_are
     return rm_vector_flatten(&out->values, arena, &out->values, err);
 }
 
-static rowmill_status raw_column(const rm_input *input, piece *self, uint32_t column,
+static rowmill_status raw_column(const rm_input *input, rm_piece *self, uint32_t column,
                                  rm_raw_column *out, rowmill_error *err)
 {
     *out = self->parsed.records.columns[input->listed[column]];
@@ -117,7 +92,7 @@ static rowmill_status raw_column(const rm_input *input, piece *self, uint32_t co
     return rm_vector_blank(RM_TYPE_NULL, self->batch.count, RM_ABSENT, arena, &out->values, err);
 }
 
-static rowmill_status list_kept(piece *self, rowmill_error *err)
+static rowmill_status list_kept(rm_piece *self, rowmill_error *err)
 {
     self->kept_count = self->batch.count;
     if (!self->verdicts.reasons)
@@ -151,12 +126,13 @@ static rowmill_status refuse_day_numbers(const rm_input *input, size_t split,
                    file->as_read.source.name, times->integers[0]);
 }
 
-static rowmill_status read_piece(rm_input *input, size_t split, size_t size, unsigned worker,
-                                 piece *self, rowmill_error *err)
+rowmill_status rm_read_piece(rm_input *input, size_t split, size_t size, unsigned worker,
+                             rm_piece *self, rowmill_error *err)
 {
     rm_arena *arena = &input->workers[worker].scratch;
 
-    *self = (piece){.style = input->splits[split].file->as_read.style};
+    RM_TRY(rm_ready_file(input, input->splits[split].file, worker, err));
+    *self = (rm_piece){.style = input->splits[split].file->as_read.style};
     RM_TRY(rm_parse_split(input, &input->list, split, size, worker, &self->parsed, err));
     self->verdicts.rows = self->parsed.records.count;
     RM_TRY(rm_batch_new(self->verdicts.rows, input->wanted_count, arena, &self->batch, err));
@@ -179,9 +155,8 @@ static rowmill_status read_piece(rm_input *input, size_t split, size_t size, uns
     return list_kept(self, err);
 }
 
-/* A column to be inferred, without the condemned records: they have no say in its type. */
-static rowmill_status kept_raw_column(const rm_input *input, piece *self, uint32_t column,
-                                      rm_raw_column *out, rowmill_error *err)
+rowmill_status rm_kept_raw_column(const rm_input *input, rm_piece *self, uint32_t column,
+                                  rm_raw_column *out, rowmill_error *err)
 {
     rm_arena *arena = &self->parsed.worker->scratch;
     uint8_t *kinds;
@@ -202,7 +177,7 @@ static rowmill_status kept_raw_column(const rm_input *input, piece *self, uint32
     return ROWMILL_OK;
 }
 
-static rowmill_status wrong_guess(rm_input *input, const piece *self, rowmill_error *err)
+static rowmill_status wrong_guess(rm_input *input, const rm_piece *self, rowmill_error *err)
 {
     input->guess_failed = true;
     return rm_fail(err, input->types_certain ? ROWMILL_IO : ROWMILL_CONFLICT,
@@ -210,7 +185,7 @@ static rowmill_status wrong_guess(rm_input *input, const piece *self, rowmill_er
                    self->parsed.split->file->as_read.source.name);
 }
 
-static rowmill_status finish_piece(rm_input *input, piece *self, unsigned worker, rm_batch *out,
+static rowmill_status finish_piece(rm_input *input, rm_piece *self, unsigned worker, rm_batch *out,
                                    rowmill_error *err)
 {
     rm_arena *arena = &self->parsed.worker->scratch;
@@ -231,7 +206,7 @@ static rowmill_status finish_piece(rm_input *input, piece *self, unsigned worker
                 RM_TRY(rm_vector_take(&out->columns[c], self->kept, self->kept_count, arena,
                                       &out->columns[c], err));
         } else {
-            RM_TRY(kept_raw_column(input, self, c, &raw, err));
+            RM_TRY(rm_kept_raw_column(input, self, c, &raw, err));
             RM_TRY(
                 rm_raw_as_inferred(&raw, wanted, self->style, arena, &out->columns[c], &fits, err));
             if (fits && wanted->finish)
@@ -273,18 +248,18 @@ static void note_seen(rm_input *input, const rm_records *records)
 
 struct rm_held_split {
     rm_input *input;
-    piece piece;
+    rm_piece piece;
     uint32_t rejected; /* of the records that it handed out */
 };
 
 static rowmill_status hold(rm_input *input, size_t split, unsigned worker, rm_held_split *held,
                            rm_batch *out, rowmill_error *err)
 {
-    piece *self = &held->piece;
+    rm_piece *self = &held->piece;
 
     held->input = input;
     held->rejected = 0;
-    RM_TRY(read_piece(input, split, SIZE_MAX, worker, self, err));
+    RM_TRY(rm_read_piece(input, split, SIZE_MAX, worker, self, err));
     if (was_cut_in_quotes(input, &self->parsed) || has_too_many_rows(input, &self->parsed) ||
         self->parsed.records.is_miscut)
         return wrong_guess(input, self, err);
@@ -299,7 +274,7 @@ static rowmill_status hold(rm_input *input, size_t split, unsigned worker, rm_he
 static rowmill_status settle(rm_held_split *held, size_t split, rowmill_error *err)
 {
     rm_input *input = held->input;
-    piece *self = &held->piece;
+    rm_piece *self = &held->piece;
     const rm_opened_file *file = self->parsed.split->file;
     const rm_records *records = &self->parsed.records;
     const rowmill_status status =
@@ -394,153 +369,10 @@ void rm_put_held_place(rm_buffer *out, const rm_held_split *held, uint32_t recor
 rowmill_status rm_input_peek(rm_input *input, size_t split, size_t size, unsigned worker,
                              rm_batch *out, double *covered, rowmill_error *err)
 {
-    piece self;
+    rm_piece self;
 
-    RM_TRY(read_piece(input, split, size, worker, &self, err));
+    RM_TRY(rm_read_piece(input, split, size, worker, &self, err));
     *covered = (double)RM_MAX(self.parsed.records.consumed, 1) /
                (double)RM_MAX(self.parsed.split->size, 1);
     return finish_piece(input, &self, worker, out, err);
-}
-
-typedef struct inference {
-    rm_input *input;
-    size_t tasks, size;
-    pthread_mutex_t mutex;
-    _Atomic rm_type_set *sets;
-} inference;
-
-static rowmill_status note_culprit(inference *self, const piece *part, uint32_t column,
-                                   const rm_raw_column *raw, uint32_t row, rowmill_error *err)
-{
-    rm_input *input = self->input;
-    rm_wanted *wanted = &input->wanted[column];
-    const bool shown = row < raw->values.count;
-    uint64_t line;
-    const rowmill_bytes text = shown && rm_type_is_text(raw->values.type)
-                                   ? rm_vector_text(&raw->values, row)
-                                   : rm_text(rm_type_name(raw->values.type));
-
-    RM_TRY(rm_split_line(input, part->parsed.split, part->parsed.worker_number, &line, err));
-    line += rm_lines_before(&part->parsed, !shown ? 0 : part->kept ? part->kept[row] : row);
-    pthread_mutex_lock(&self->mutex);
-    if (!wanted->culprit) {
-        wanted->culprit_place = rm_arena_printf(
-            &input->arena, "%s:%" PRIu64, part->parsed.split->file->as_read.source.name, line);
-        wanted->culprit = rm_arena_printf(&input->arena, "%s", rm_excerpt_of(text).text);
-    }
-    const bool noted = wanted->culprit && wanted->culprit_place;
-    pthread_mutex_unlock(&self->mutex);
-    return noted ? ROWMILL_OK : rm_no_memory(err);
-}
-
-static rowmill_status infer_split(void *context, size_t task, unsigned worker, rowmill_error *err)
-{
-    inference *self = context;
-    rm_input *input = self->input;
-    piece part;
-
-    const size_t split = task * input->split_count / self->tasks;
-    const rm_opened_file *file = input->splits[split].file;
-    /* An Avro file declares its types, so one look at it is enough for a guess. */
-    if (task && !input->types_certain && file->as_read.format == &rm_avro_format &&
-        input->splits[(task - 1) * input->split_count / self->tasks].file == file)
-        return ROWMILL_OK;
-    RM_TRY(read_piece(input, split, self->size, worker, &part, err));
-    for (uint32_t c = 0; part.kept_count && c < input->wanted_count; c++) {
-        const rm_type_set before = self->sets[c];
-        rm_raw_column raw;
-        uint32_t row = 0;
-
-        if (input->wanted[c].reading != RM_READ_INFERRED)
-            continue;
-        RM_TRY(kept_raw_column(input, &part, c, &raw, err));
-        const rm_type_set after = rm_raw_infer(&raw, &input->wanted[c], part.style, before, &row);
-        const rm_type_set others = after == before ? 0 : atomic_fetch_and(&self->sets[c], after);
-        if (others & ~RM_TEXT_TYPES && !(others & after & ~RM_TEXT_TYPES))
-            RM_TRY(note_culprit(self, &part, c, &raw, row, err));
-    }
-    return ROWMILL_OK;
-}
-
-static void list_field(rm_input *input, uint32_t field, uint32_t *places)
-{
-    rm_field_list *list = &input->list;
-
-    if (places[field] == RM_NO_FIELD) {
-        places[field] = list->count;
-        list->fields[list->count] = field;
-        list->names[list->count++] = input->names[field];
-    }
-}
-
-static rowmill_status list_fields(rm_input *input, bool whole, rowmill_error *err)
-{
-    uint32_t *places, *users;
-
-    input->list = (rm_field_list){.finds_fields = whole};
-    RM_NEW(input->list.fields, &input->arena, input->field_count);
-    RM_NEW(input->list.names, &input->arena, input->field_count);
-    RM_NEW(input->listed, &input->arena, input->wanted_count);
-    RM_NEW_ZERO(input->seen, &input->arena, input->field_count);
-    RM_NEW_ZERO(input->list.uses, &input->arena, input->field_count);
-    RM_NEW_ZERO(users, &input->arena, input->field_count);
-    RM_NEW(places, &input->arena, input->field_count);
-    memset(places, 0xff, input->field_count * sizeof *places);
-    /* With all fields listed, any other that turns up is new. */
-    for (uint32_t f = 0; whole && f < input->field_count; f++)
-        list_field(input, f, places);
-    for (uint32_t c = 0; c < input->wanted_count; c++) {
-        list_field(input, input->wanted[c].field, places);
-        input->listed[c] = places[input->wanted[c].field];
-        input->list.uses[input->listed[c]] = users[input->listed[c]]++ ? NULL : &input->wanted[c];
-    }
-    return ROWMILL_OK;
-}
-
-/* Where records name their own fields, a few bytes can stand for a row of thousands of cells. */
-static rowmill_status limit_rows(rm_input *input, bool whole, rowmill_error *err)
-{
-    const size_t cells =
-        RM_MIN(rm_runtime_working(input->runtime) / ROOM_PER_CELL, (size_t)MOST_CELLS);
-
-    input->most_rows = UINT32_MAX;
-    if (!whole || !input->any_open_ended)
-        return ROWMILL_OK;
-    input->most_rows = (uint32_t)(cells / (input->wanted_count + 1) + 1);
-    rm_release_format_states(input);
-    return rm_divide_splits(input, err);
-}
-
-rowmill_status rm_input_plan(rm_input *input, rm_wanted *wanted, uint32_t count, bool whole,
-                             rowmill_error *err)
-{
-    inference self = {.input = input, .mutex = PTHREAD_MUTEX_INITIALIZER};
-    bool any = false;
-
-    input->wanted = wanted;
-    input->wanted_count = count;
-    input->good_records = input->blank_records = 0;
-    memset(input->tallies, 0, sizeof input->tallies);
-    rm_rejects_discard(&input->rejects);
-    RM_TRY(limit_rows(input, whole, err));
-    memset(input->rejected, 0, input->split_count * sizeof *input->rejected);
-    rm_release_format_states(input);
-    RM_TRY(list_fields(input, whole, err));
-    RM_NEW(self.sets, &input->arena, count);
-    for (uint32_t c = 0; c < count; c++) {
-        self.sets[c] = wanted[c].allowed ? wanted[c].allowed | RM_TEXT_TYPES : RM_EVERY_TYPE;
-        wanted[c].culprit = wanted[c].culprit_place = NULL;
-        if (wanted[c].reading != RM_READ_DECLARED)
-            wanted[c].type = RM_TYPE_LONG;
-        any |= wanted[c].reading == RM_READ_INFERRED;
-    }
-    input->types_certain = input->guess_failed;
-    rm_plan_sample(input, input->types_certain, &self.tasks, &self.size);
-    if (any)
-        RM_TRY(
-            rm_run_stage(input->runtime, "inferring types", self.tasks, infer_split, &self, err));
-    for (uint32_t c = 0; c < count; c++)
-        if (wanted[c].reading == RM_READ_INFERRED)
-            wanted[c].type = rm_narrowest_type(self.sets[c]);
-    return ROWMILL_OK;
 }

@@ -21,6 +21,8 @@ typedef struct rm_opened_file {
     bool is_skipped;
     size_t first_split, split_count;
     rm_split *own_splits; /* while they are being found */
+    size_t model;         /* on a cluster, the first file with such a header */
+    bool borrows_header;  /* of that one, as an executor has not opened it yet */
 } rm_opened_file;
 
 typedef struct rm_input_worker {
@@ -43,6 +45,8 @@ struct rm_input {
     rm_arena arena;
     rm_runtime *runtime;
     const rm_input_options *options;
+    const char **expected; /* fields, by which headers are found */
+    size_t expected_count;
     rm_input_worker *workers;
     rm_spill spill;
     rm_opened_file *files;
@@ -80,15 +84,37 @@ static inline uint32_t rm_field_place(const rm_opened_file *file, uint32_t field
     return field < file->place_count ? file->places[field] : RM_NO_FIELD;
 }
 
+/* NULL past the last. */
+const rm_format *rm_format_at(size_t index);
+/* Settles the format of a file whose bytes can be read, and then does the next. */
+rowmill_status rm_open_header(rm_input *input, rm_opened_file *opened, unsigned worker,
+                              rowmill_error *err);
+rowmill_status rm_read_header(rm_input *input, rm_opened_file *opened, unsigned worker,
+                              rowmill_error *err);
+
+/* For the coordinator: has executors make the copies that were put off, and opens those files. */
+rowmill_status rm_make_copies(rm_input *input, rowmill_error *err);
+rowmill_status rm_agree_on_files(rm_input *input, rowmill_error *err);
+/* Before a file is read, which resets the worker's scratch arena. */
+rowmill_status rm_ready_file(rm_input *input, rm_opened_file *file, unsigned worker,
+                             rowmill_error *err);
+/* The splits and fields as they stand. An executor gets the last that the coordinator had. */
+rowmill_status rm_agree_on_survey(rm_input *input, rowmill_error *err);
+
 rm_format_worker rm_format_worker_of(rm_input *input, const rm_opened_file *file, unsigned worker);
 /* Makes the formats forget what they prepared for the fields that were wanted. */
 void rm_release_format_states(rm_input *input);
+#define RM_FINDING_RECORDS "finding records"
+#define RM_DIVIDING_SPLITS "dividing splits"
+#define RM_FINDING_FIELDS "finding fields"
+
 /* Cuts the files into splits, at the ends of records. */
 rowmill_status rm_plan_splits(rm_input *input, rowmill_error *err);
 /* Divides the splits of open-ended files that have more records than `most_rows`: those whose
  * start suggests so, or after a wrong guess all. */
 rowmill_status rm_divide_splits(rm_input *input, rowmill_error *err);
 
+rowmill_status rm_add_field(rm_input *input, rm_input_field field, rowmill_error *err);
 /* Adds the fields of a file's header to the input's. */
 rowmill_status rm_add_header_fields(rm_input *input, rm_opened_file *file, rowmill_error *err);
 /* Adds those that the records of open-ended files name: in a sample, or in all after a wrong guess.
@@ -110,6 +136,23 @@ typedef struct rm_parsed {
 
 rowmill_status rm_parse_split(rm_input *input, const rm_field_list *list, size_t split, size_t size,
                               unsigned worker, rm_parsed *out, rowmill_error *err);
+
+/* A split, or its start, as far as it can be read before the types are known. */
+typedef struct rm_piece {
+    rm_parsed parsed;
+    rm_text_style style;
+    rm_verdicts verdicts;
+    rm_batch
+        batch; /* of all records that the format found good; columns to be inferred are unset */
+    uint32_t *kept; /* the rows that are not condemned, if any are */
+    uint32_t kept_count;
+} rm_piece;
+
+rowmill_status rm_read_piece(rm_input *input, size_t split, size_t size, unsigned worker,
+                             rm_piece *self, rowmill_error *err);
+/* A column to be inferred, without the condemned records: they have no say in its type. */
+rowmill_status rm_kept_raw_column(const rm_input *input, rm_piece *self, uint32_t column,
+                                  rm_raw_column *out, rowmill_error *err);
 /* The line on which a split starts, which may have to be counted. */
 rowmill_status rm_split_line(rm_input *input, const rm_split *split, unsigned worker,
                              uint64_t *line, rowmill_error *err);

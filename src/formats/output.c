@@ -1,10 +1,6 @@
-#include "formats/output.h"
+#include "formats/output_state.h"
 
 #include "base/names.h"
-#include "formats/arrow_writer.h"
-#include "formats/block_writer.h"
-#include "formats/chart.h"
-#include "fs/new_folder.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -20,42 +16,6 @@
 
 static const char *const format_names[] = {"jsonl", "csv",  "tsv",    "excel", "table", "kiji",
                                            "text",  "avro", "avrokv", "seq",   "map",   "parquet"};
-
-typedef struct worker_state {
-    size_t task;
-    rm_buffer text;
-    rm_vector *columns;
-    uint8_t *kinds;
-    rm_open_block block;
-} worker_state;
-
-struct rm_output {
-    rm_arena arena;
-    rm_runtime *runtime;
-    rm_row_style style;
-    rm_block_writer *blocks; /* for a binary format */
-    rm_new_folder map;       /* a MapFile is a folder */
-    rm_chart *chart;
-    uint32_t chart_columns;
-    rm_arrow_writer *arrow;
-    uint64_t max_rows;
-    atomic_uint_fast64_t rows;
-    worker_state *workers;
-    rm_parallel_fn fn;
-    void *context;
-
-    pthread_mutex_t mutex;
-    pthread_cond_t changed;
-    atomic_size_t turn;
-    size_t failed_at; /* the lowest task that failed */
-
-    /* These belong to the task whose turn it is. */
-    rm_replacement target;
-    uint64_t synced;
-    rm_buffer held, aligned; /* the header, and a table's lines until their widths are known */
-    bool started;
-    size_t *widths;
-};
 
 rowmill_status rm_output_format_named(const char *name, rm_output_format *format,
                                       rowmill_error *err)
@@ -135,7 +95,7 @@ static rowmill_status commit_map(rm_output *self, rowmill_error *err)
 static rowmill_status open_target(rm_output *self, const rm_output_options *options,
                                   rowmill_error *err)
 {
-    if (options->format == RM_OUTPUT_ARROW)
+    if (options->format == RM_OUTPUT_ARROW || self->is_piece)
         return ROWMILL_OK;
     if (!options->path && options->format > RM_OUTPUT_TEXT && isatty(STDOUT_FILENO))
         return rm_fail(err, ROWMILL_INVALID, "the format %s is binary; give --output=FILE",
@@ -173,6 +133,11 @@ rowmill_status rm_output_open(rm_runtime *runtime, const rm_output_options *opti
         RM_NEW(self->workers[w].columns, &self->arena, width);
         RM_NEW(self->workers[w].kinds, &self->arena, width);
     }
+    self->is_piece = rm_is_executor(runtime);
+    self->sends_rows = rm_output_is_arrow(options->format) || options->chart_columns ||
+                       options->format == RM_OUTPUT_MAP;
+    if (self->is_piece && self->sends_rows)
+        return ROWMILL_OK;
     if (rm_output_is_arrow(options->format)) {
         RM_TRY(open_target(self, options, err));
         return rm_arrow_writer_open(runtime, options, fields, width, &self->target.file,
@@ -234,6 +199,8 @@ static rowmill_status write_in_turn(rm_output *self, worker_state *worker, rowmi
     pthread_mutex_unlock(&self->mutex);
     if (self->turn != worker->task)
         return rm_fail(err, ROWMILL_CANCELLED, "an earlier task failed");
+    if (self->is_piece)
+        return rm_send_text(self, &worker->text, err);
     if (self->arrow)
         return rm_arrow_writer_hand_on(self->arrow, (unsigned)(worker - self->workers), err);
     return write_text(self, &worker->text, err);
@@ -282,7 +249,9 @@ rowmill_status rm_output_add(rm_output *output, unsigned worker, const rm_batch 
 {
     worker_state *state = &output->workers[worker];
     const uint32_t width = output->style.width,
-                   step = output->arrow ? ARROW_ROWS_AT_ONCE : CELLS_AT_ONCE / width + 16;
+                   step = output->arrow || (output->is_piece && output->sends_rows)
+                              ? ARROW_ROWS_AT_ONCE
+                              : CELLS_AT_ONCE / width + 16;
 
     for (uint32_t first = 0; first < rows->count; first += step) {
         rm_batch slice = {RM_MIN(step, rows->count - first), width, state->columns};
@@ -290,7 +259,9 @@ rowmill_status rm_output_add(rm_output *output, unsigned worker, const rm_batch 
             slice.count = (uint32_t)RM_MIN(slice.count, output->max_rows - output->rows);
         for (uint32_t c = 0; c < width; c++)
             slice.columns[c] = rm_vector_slice(&rows->columns[c], first, slice.count);
-        if (output->chart)
+        if (output->is_piece && output->sends_rows)
+            RM_TRY(rm_send_rows(output, &slice, &state->text, err));
+        else if (output->chart)
             rm_chart_add(output->chart, state->task, &slice);
         else if (output->arrow)
             RM_TRY(rm_arrow_writer_add(output->arrow, worker, &slice, err));
@@ -303,7 +274,7 @@ rowmill_status rm_output_add(rm_output *output, unsigned worker, const rm_batch 
     return ROWMILL_OK;
 }
 
-static rowmill_status run_task(void *context, size_t task, unsigned worker, rowmill_error *err)
+rowmill_status rm_output_task(void *context, size_t task, unsigned worker, rowmill_error *err)
 {
     rm_output *self = context;
     worker_state *state = &self->workers[worker];
@@ -324,20 +295,20 @@ static rowmill_status run_task(void *context, size_t task, unsigned worker, rowm
     return status;
 }
 
-rowmill_status rm_output_run(rm_output *output, const char *stage, size_t tasks, rm_parallel_fn fn,
-                             void *context, rowmill_error *err)
+rowmill_status rm_output_run_here(rm_output *output, const rm_stage *stage, rowmill_error *err)
 {
     const bool one_by_one = output->max_rows || output->map.path;
     rowmill_status status;
 
-    output->fn = fn;
-    output->context = context;
+    output->fn = stage->fn;
+    output->context = stage->context;
     /* Progress would only get in the way of rows that go to the same terminal. */
     if (one_by_one || (output->target.file.borrowed && isatty(STDOUT_FILENO)))
-        status = rm_parallel_for(tasks, one_by_one ? 1 : output->runtime->threads, run_task, output,
-                                 err);
+        status = rm_parallel_for(stage->tasks, one_by_one ? 1 : output->runtime->threads,
+                                 rm_output_task, output, err);
     else
-        status = rm_run_stage(output->runtime, stage, tasks, run_task, output, err);
+        status =
+            rm_run_stage(output->runtime, stage->name, stage->tasks, rm_output_task, output, err);
     if (status != ROWMILL_OK && (status != ROWMILL_CANCELLED || !is_full(output)))
         return status;
     RM_TRY(rm_check_cancelled(output->runtime, err));
@@ -346,6 +317,14 @@ rowmill_status rm_output_run(rm_output *output, const char *stage, size_t tasks,
     if (output->target.file.env)
         RM_TRY(rm_replacement_commit(&output->target, err));
     return output->map.path ? commit_map(output, err) : ROWMILL_OK;
+}
+
+rowmill_status rm_output_run(rm_output *output, const char *stage, size_t tasks, rm_parallel_fn fn,
+                             void *context, rowmill_error *err)
+{
+    const rm_stage here = rm_stage_of(stage, tasks, fn, context);
+
+    return rm_output_run_here(output, &here, err);
 }
 
 uint64_t rm_output_rows(const rm_output *output)

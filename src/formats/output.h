@@ -3,7 +3,7 @@
 #ifndef RM_FORMATS_OUTPUT_H
 #define RM_FORMATS_OUTPUT_H
 
-#include "base/runtime.h"
+#include "cluster/stage.h"
 #include "formats/arrow_batch.h"
 #include "formats/avro_header.h"
 #include "formats/row_text.h"
@@ -45,6 +45,10 @@ rowmill_status rm_output_open(rm_runtime *runtime, const rm_output_options *opti
 /* Runs the tasks that write the output, and completes it. With `max_rows` they run one by one. */
 rowmill_status rm_output_run(rm_output *output, const char *stage, size_t tasks, rm_parallel_fn fn,
                              void *context, rowmill_error *err);
+
+/* The same, on executors if there are any. They format the rows, and the coordinator joins their
+ * pieces once all have succeeded. */
+rowmill_status rm_output_spread(rm_output *output, const rm_stage *stage, rowmill_error *err);
 
 /* For those tasks. Once `max_rows` are written, they return ROWMILL_CANCELLED, which the task
  * passes on and rm_output_run takes as the end. */

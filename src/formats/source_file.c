@@ -150,6 +150,8 @@ static rowmill_status spool_if_needed(const rm_runtime *runtime, rm_source_file 
     if (file->info.kind == RM_REGULAR_FILE && got <= file->size && !encoding &&
         (!rm_is_packed(rm_bytes(magic, got)) || (file->is_gzip && file->keeps_gzip)))
         return read_edges(open, file->size, &file->edges, err);
+    if ((file->lacks_copy = file->puts_off_copy))
+        return ROWMILL_OK;
     if (!spool->env)
         RM_TRY(rm_file_open(runtime->env, runtime->temp_folder, RM_OPEN_SCRATCH, spool, err));
     file->spool = spool;
@@ -197,7 +199,9 @@ static rowmill_status check_state(const rm_source_file *file, const rm_file *ope
         usleep(1000);
         RM_TRY(rm_file_describe(open, &now, err));
     }
-    const bool is_same_file = was_read && now.identity == file->info.identity,
+    /* Another machine has other numbers for the files of a shared mount. */
+    const bool is_same_file =
+                   was_read && (now.identity == file->info.identity || !file->info.identity),
                has_grown = is_same_file && now.size > file->info.size;
     if (is_same_file && now.size == file->info.size && now.changed_ns == file->info.changed_ns)
         return ROWMILL_OK;
@@ -217,12 +221,13 @@ rowmill_status rm_source_read(rm_env *env, const rm_source_file *file, rm_file *
 {
     if (file->spool)
         return rm_file_read(file->spool, file->start + offset, to, size, err);
-    if (!open->env || strcmp(open->path, file->path) != 0) {
+    const char *path = file->copy ? file->copy : file->path;
+    if (!open->env || strcmp(open->path, path) != 0) {
         rm_file_close(open);
-        RM_TRY(rm_file_open(env, file->path, RM_OPEN_READ, open, err));
+        RM_TRY(rm_file_open(env, path, RM_OPEN_READ, open, err));
     }
     const rowmill_status status = rm_file_read(open, offset, to, size, err);
-    if (status != ROWMILL_OK && status != ROWMILL_CORRUPT)
+    if (file->copy || (status != ROWMILL_OK && status != ROWMILL_CORRUPT))
         return status;
     return check_state(file, open, status == ROWMILL_OK, err);
 }

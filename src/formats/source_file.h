@@ -19,11 +19,19 @@ typedef struct rm_source_file {
     bool has_spare_thread; /* to help with making a copy */
     bool keeps_gzip;       /* a regular file in gzip is not unpacked */
     bool may_be_cut;       /* gzip that is unpacked may end early */
-    bool is_gzip, is_cut;
+    bool puts_off_copy;    /* a file that needs a copy is only marked as `lacks_copy` */
+    bool is_text;          /* so an encoding applies to it */
+    bool is_gzip, is_cut, lacks_copy;
     rm_file_edges edges;
-    const rm_file *spool; /* where its bytes are, if not under `path` */
+    const rm_file *spool; /* where its bytes are, if not under `path`; */
+    const char *copy;     /* or else, the path of a file that has them and never changes */
     uint64_t start, size;
 } rm_source_file;
+
+static inline bool rm_source_is_copied(const rm_source_file *file)
+{
+    return file->spool || file->copy;
+}
 
 /* The files that the paths name, in order. Folders are read recursively, in name order, leaving out
  * names that start with a dot or an underscore. */

@@ -181,6 +181,7 @@ static rowmill_status find_records(void *context, size_t index, unsigned number,
     rm_opened_file *file = part->file;
     const rm_format_worker worker = rm_format_worker_of(self->input, file, number);
 
+    RM_TRY(rm_ready_file(self->input, file, number, err));
     rm_arena_reset(worker.scratch);
     if (!file->as_read.format->split && self->input->splits_guessed)
         return self->gave_up ? ROWMILL_OK : probe_stretch(self, &worker, part, err);
@@ -213,16 +214,71 @@ static rowmill_status join_splits(rm_input *input, rowmill_error *err)
     return ROWMILL_OK;
 }
 
+static rowmill_status wire_parts(rm_wire *wire, rm_opened_file *file, rm_split **parts,
+                                 size_t *count, rm_arena *arena, rowmill_error *err)
+{
+    RM_WIRE_LIST(wire, *parts, *count, arena);
+    rm_wire_plain(wire, *parts, *count * sizeof **parts);
+    for (size_t p = 0; p < *count; p++)
+        (*parts)[p].file = file;
+    return ROWMILL_OK;
+}
+
+static rowmill_status pool_stretches(void *context, rm_wire *wire, rm_share share,
+                                     rowmill_error *err)
+{
+    planner *self = context;
+
+    if (rm_wire_gain(wire, self->gave_up))
+        self->gave_up = true;
+    for (stretch *part = self->stretches + share.first; part < self->stretches + share.end;
+         part++) {
+        rm_opened_file *file = part->file;
+
+        part->start = part->from + rm_wire_number(wire, part->start - part->from);
+        if (!file->as_read.format->split && !self->input->splits_guessed)
+            rm_wire_plain(wire, &part->survey, sizeof part->survey);
+        else if (file->as_read.format->split && !guesses_starts(self->input, file))
+            RM_TRY(wire_parts(wire, file, &file->own_splits, &file->split_count,
+                              &self->input->arena, err));
+    }
+    return ROWMILL_OK;
+}
+
+static rowmill_status search_stretches(planner *self, rowmill_error *err)
+{
+    rm_input *input = self->input;
+    rm_stage stage = rm_stage_of(RM_FINDING_RECORDS, self->count, find_records, self);
+
+    for (const stretch *part = self->stretches; part < self->stretches + self->count; part++) {
+        const rm_opened_file *file = part->file;
+        const bool are_lines = !file->as_read.format->split;
+
+        /* Such a format learns more of the file's types as it cuts it. */
+        stage.stays |= file->as_read.format->reads_itself;
+        if (are_lines ? input->splits_guessed : guesses_starts(input, file))
+            stage.size += part->from == file->from ? 0 : PROBE;
+        else if (!are_lines || part->to - part->from < file->as_read.data_end - file->from)
+            stage.size += part->to - part->from;
+    }
+    stage.stays |= stage.size < RM_WORTH_SPREADING;
+    rm_stage_join(&stage, (rm_party){self, .pool = pool_stretches});
+    if (rm_stage_leaves(input->runtime, &stage))
+        RM_TRY(rm_agree_on_survey(input, err));
+    return rm_spread(input->runtime, &stage, err);
+}
+
 rowmill_status rm_plan_splits(rm_input *input, rowmill_error *err)
 {
     planner self = {.input = input};
 
-    input->size = 0;
+    input->size = input->split_count = 0;
     input->starts_guessed = false;
     for (size_t f = 0; f < input->file_count; f++)
         input->size += input->files[f].as_read.data_end - input->files[f].from;
     /* Small enough for a core's cache, and for all threads to get some. */
-    self.split_size = rm_clamp(input->size / input->runtime->threads / 4, 128 * RM_KIB, RM_MIB);
+    self.split_size =
+        rm_clamp(input->size / rm_job_width(input->runtime) / 4, 128 * RM_KIB, RM_MIB);
     for (size_t f = 0; f < input->file_count; f++) {
         rm_opened_file *file = &input->files[f];
         const uint64_t end = file->as_read.data_end,
@@ -238,12 +294,12 @@ rowmill_status rm_plan_splits(rm_input *input, rowmill_error *err)
                     ((stretch){.file = file, .from = from, .to = RM_MIN(from + step, end)}));
     }
     /* Many rejects would need many lines counted. */
-    input->splits_guessed = !input->guess_failed && input->options->max_rejects == 0;
-    RM_TRY(rm_run_stage(input->runtime, "finding records", self.count, find_records, &self, err));
+    if (!rm_is_executor(input->runtime))
+        input->splits_guessed = !input->guess_failed && input->options->max_rejects == 0;
+    RM_TRY(search_stretches(&self, err));
     if (self.gave_up) {
         input->splits_guessed = false;
-        RM_TRY(
-            rm_run_stage(input->runtime, "finding records", self.count, find_records, &self, err));
+        RM_TRY(search_stretches(&self, err));
     }
     for (size_t first = 0, end = 0; first < self.count; first = end) {
         while (end < self.count && self.stretches[end].file == self.stretches[first].file)
@@ -304,13 +360,29 @@ static rowmill_status divide_split(void *context, size_t index, unsigned worker,
     return ROWMILL_OK;
 }
 
+static rowmill_status pool_divisions(void *context, rm_wire *wire, rm_share share,
+                                     rowmill_error *err)
+{
+    const divider *self = context;
+
+    for (size_t s = share.first; s < share.end; s++)
+        RM_TRY(wire_parts(wire, self->input->splits[s].file, &self->divisions[s].parts,
+                          &self->divisions[s].count, &self->input->arena, err));
+    return ROWMILL_OK;
+}
+
 rowmill_status rm_divide_splits(rm_input *input, rowmill_error *err)
 {
     divider self = {.input = input};
+    rm_stage stage = rm_stage_of(RM_DIVIDING_SPLITS, input->split_count, divide_split, &self);
 
+    if (rm_is_executor(input->runtime) && !rm_is_assigned(input->runtime, RM_DIVIDING_SPLITS))
+        return ROWMILL_OK;
     RM_NEW_ZERO(self.divisions, &input->arena, input->split_count);
-    RM_TRY(rm_run_stage(input->runtime, "finding records", input->split_count, divide_split, &self,
-                        err));
+    stage.size = input->guess_failed ? input->size : input->split_count * LINE_PIECE;
+    stage.stays = stage.size < RM_WORTH_SPREADING;
+    rm_stage_join(&stage, (rm_party){&self, .pool = pool_divisions});
+    RM_TRY(rm_spread(input->runtime, &stage, err));
     for (size_t f = 0; f < input->file_count; f++)
         input->files[f].split_count = 0;
     for (size_t s = 0; s < input->split_count; s++) {
@@ -319,7 +391,8 @@ rowmill_status rm_divide_splits(rm_input *input, rowmill_error *err)
         for (size_t p = 0; p < own.count; p++)
             RM_TRY(add_split(own.parts[p].file, own.parts[p], &input->arena, err));
     }
-    return join_splits(input, err);
+    RM_TRY(join_splits(input, err));
+    return rm_agree_on_survey(input, err);
 }
 
 rowmill_status rm_split_line(rm_input *input, const rm_split *split, unsigned worker,

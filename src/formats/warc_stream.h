@@ -39,7 +39,7 @@ static inline rowmill_bytes rm_warc_text(const rm_warc_stream *self)
 /* Whether the file is gzip that was not unpacked when it was opened. */
 static inline bool rm_warc_is_gzip(const rm_input_file *file)
 {
-    return file->source.is_gzip && !file->source.spool;
+    return file->source.is_gzip && !rm_source_is_copied(&file->source);
 }
 
 void rm_warc_point(rm_warc_stream *self, const rm_format_worker *worker, const rm_input_file *file);

@@ -62,6 +62,8 @@ struct rm_env {
     int (*remove)(rm_env *env, const char *path);
     /* Milliseconds since 1970. */
     int64_t (*now)(rm_env *env);
+    /* May be NULL. It is told of each file that has been read whole. */
+    void (*has_loaded)(rm_env *env, const char *path);
 };
 
 /* Local disks and the system clock. Its handles are file descriptors. */

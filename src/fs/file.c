@@ -264,6 +264,8 @@ rowmill_status rm_fs_load(rm_env *env, const char *path, rm_arena *arena, rowmil
     RM_TRY(rm_file_open(env, path, RM_OPEN_READ, &file, err));
     const rowmill_status status = rm_file_read_all(&file, arena, out, err);
     rm_file_close(&file);
+    if (status == ROWMILL_OK && env->has_loaded)
+        env->has_loaded(env, path);
     return status;
 }
 

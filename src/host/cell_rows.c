@@ -141,8 +141,12 @@ rowmill_status rm_write_cell_rows(rm_runtime *runtime, rm_shuffle *rows, const r
     if (status == ROWMILL_OK)
         status = rm_run_writer_open(runtime->env, folder, layout, self.ids, self.id_count,
                                     self.parts, runtime->threads, &self.writer, err);
-    if (status == ROWMILL_OK)
-        status = rm_run_stage(runtime, "sorting and writing", self.parts, write_part, &self, err);
+    if (status == ROWMILL_OK) {
+        rm_stage stage = rm_stage_of("sorting and writing", self.parts, write_part, &self);
+        rm_stage_reads(&stage, rows);
+        rm_stage_writes(&stage, runtime, self.writer);
+        status = rm_spread(runtime, &stage, err);
+    }
     *writer = self.writer;
     rm_arena_free(&arena);
     return status;

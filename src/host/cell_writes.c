@@ -303,14 +303,56 @@ bool rm_cell_writes_used(const rm_cell_writes *self, uint32_t column)
     return used;
 }
 
+static rowmill_status wire_learned(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    rm_layout **learned = context;
+
+    (void)share;
+    if (!rm_wire_number(wire, *learned != NULL))
+        return ROWMILL_OK;
+    if (wire->sends)
+        rm_put_layout(&wire->out, *learned);
+    if (!wire->receives)
+        return ROWMILL_OK;
+    rm_layout_release(*learned);
+    *learned = NULL;
+    return rm_get_layout(&wire->in, learned, err);
+}
+
+static rowmill_status pool_writes(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    const rm_cell_writes *self = context;
+    cell_sink *sink = self->sinks;
+
+    (void)share, (void)err;
+    sink->puts += rm_wire_gain(wire, sink->puts);
+    sink->deletes += rm_wire_gain(wire, sink->deletes);
+    sink->has_times |= rm_wire_gain(wire, sink->has_times);
+    sink->may_uncover |= rm_wire_gain(wire, sink->may_uncover);
+    for (uint32_t c = 0; c < self->layout->column_count; c++)
+        sink->holders[c] |= rm_wire_gain(wire, sink->holders[c] != 0);
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_cell_writes_fill(rm_cell_writes *self, const rm_stage *stage, rowmill_error *err)
+{
+    rm_stage filling = *stage;
+
+    rm_stage_join(&filling, (rm_party){self, .pool = pool_writes});
+    rm_stage_join(&filling, (rm_party){self->plan.learned, .learn = wire_learned});
+    return rm_sorter_fill(self->sorter, &filling, err);
+}
+
 rowmill_status rm_cell_writes_open(const rm_cell_writes_plan *plan, rm_cell_writes **out,
                                    rowmill_error *err)
 {
-    rm_layout *learned = *plan->learned, *stored = plan->base->layout;
+    rm_agreement layout = rm_agree(plan->table->runtime, "learned layout");
     rm_arena arena = {0};
     rm_cell_writes *self;
 
     *out = NULL;
+    RM_TRY(rm_agreed(&layout, wire_learned(plan->learned, &layout.wire, (rm_share){0}, err), err));
+    rm_layout *learned = *plan->learned, *stored = plan->base->layout;
     RM_NEW(self, &arena, 1);
     *self = (rm_cell_writes){
         .arena = arena,
@@ -331,7 +373,7 @@ rowmill_status rm_cell_writes_open(const rm_cell_writes_plan *plan, rm_cell_writ
     }
     return rm_sorter_open(self->runtime,
                           &(rm_sorter_plan){row_types, RM_ROW_WIDTH, RM_ROW_POSITION, plan->tasks,
-                                            ROWS_PER_RANGE, 1, plan->memory},
+                                            ROWS_PER_RANGE, 1, plan->memory, "cells"},
                           &self->sorter, err);
 }
 
@@ -371,6 +413,8 @@ rowmill_status rm_cell_writes_finish(rm_cell_writes *self, const char *folder, r
         if (sink->may_uncover && !change->retraction)
             change->retraction = &nothing;
     }
+    RM_TRY(rm_agree_on(self->runtime, "columns written", used, width, err));
+    RM_TRY(rm_agree_on(self->runtime, "times written", &has_times, sizeof has_times, err));
     rm_count(self->runtime, "CELLS_WRITTEN", (int64_t)puts);
     if (deletes)
         rm_count(self->runtime, "DELETES_WRITTEN", (int64_t)deletes);

@@ -25,6 +25,8 @@ typedef struct rm_cell_writes_plan {
 /* Close *out even after a failure. */
 rowmill_status rm_cell_writes_open(const rm_cell_writes_plan *plan, rm_cell_writes **out,
                                    rowmill_error *err);
+/* As rm_spread, for the stage whose tasks write. */
+rowmill_status rm_cell_writes_fill(rm_cell_writes *self, const rm_stage *stage, rowmill_error *err);
 /* Gives a task that has yet to start its sink. Tasks should run as rm_scattered says. */
 void rm_cell_writes_attach(rm_cell_writes *self, rm_task *task);
 /* The source in the stamps of the worker's next puts; it starts as 0. */

@@ -85,12 +85,12 @@ rowmill_status rm_exchange_open(const rm_exchange_plan *plan, rm_exchange **out,
     RM_NEW_ZERO(self->workers, &self->arena, self->runtime->threads);
     if (self->folder)
         RM_TRY(plan_fold(self, err));
-    return rm_sorter_open(self->runtime,
-                          &(rm_sorter_plan){self->shuffled, 2, 0, plan->tasks,
-                                            self->folder ? GROUPS_PER_RANGE : PAIRS_PER_RANGE,
-                                            plan->fewest_partitions,
-                                            self->folder ? plan->memory / 2 : plan->memory},
-                          &self->sorter, err);
+    return rm_sorter_open(
+        self->runtime,
+        &(rm_sorter_plan){
+            self->shuffled, 2, 0, plan->tasks, self->folder ? GROUPS_PER_RANGE : PAIRS_PER_RANGE,
+            plan->fewest_partitions, self->folder ? plan->memory / 2 : plan->memory, "pairs"},
+        &self->sorter, err);
 }
 
 static rowmill_status fold(rm_exchange *self, unsigned worker, const rm_batch *pairs,
@@ -177,14 +177,36 @@ static rowmill_status finish_worker(void *context, size_t index, unsigned unused
     return status;
 }
 
-rowmill_status rm_exchange_finish(rm_exchange *self, rm_shuffle **out, rowmill_error *err)
+static rowmill_status finish_workers(void *context, rowmill_error *err)
 {
+    const rm_exchange *self = context;
     const unsigned threads = self->runtime->threads;
 
-    RM_TRY(rm_parallel_for(threads, self->plan.combiner && !self->folder ? threads : 1,
-                           finish_worker, self, err));
-    if (self->folder)
-        RM_TRY(rm_reduction_finish(self->reduction, sort_folded, self, err));
+    return rm_parallel_for(threads, self->plan.combiner && !self->folder ? threads : 1,
+                           finish_worker, context, err);
+}
+
+rowmill_status rm_exchange_fill(rm_exchange *self, const rm_stage *stage, rowmill_error *err)
+{
+    rm_stage filling = *stage;
+
+    rm_stage_join(&filling, self->folder ? rm_reduction_as_sink(self->reduction)
+                                         : (rm_party){self, .flush = finish_workers});
+    return self->folder ? rm_spread(self->runtime, &filling, err)
+                        : rm_sorter_fill(self->sorter, &filling, err);
+}
+
+rowmill_status rm_exchange_finish(rm_exchange *self, rm_shuffle **out, rowmill_error *err)
+{
+    rm_stage stage;
+
+    RM_TRY(finish_workers(self, err));
+    if (self->folder) {
+        RM_TRY(rm_reduction_stage(self->reduction, sort_folded, self, &stage, err));
+        /* The job's own stage of that name comes later. */
+        stage.number = 1;
+        RM_TRY(rm_sorter_fill(self->sorter, &stage, err));
+    }
     rm_reduction_close(self->reduction);
     self->reduction = NULL;
     return rm_sorter_finish(self->sorter, out, err);

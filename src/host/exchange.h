@@ -3,6 +3,7 @@
 #ifndef RM_HOST_EXCHANGE_H
 #define RM_HOST_EXCHANGE_H
 
+#include "cluster/stage.h"
 #include "engine/measure.h"
 #include "host/key_feed.h"
 
@@ -27,6 +28,8 @@ typedef struct rm_exchange_plan {
 /* Close *out even after a failure. */
 rowmill_status rm_exchange_open(const rm_exchange_plan *plan, rm_exchange **out,
                                 rowmill_error *err);
+/* As rm_spread, for the stage whose tasks emit. */
+rowmill_status rm_exchange_fill(rm_exchange *self, const rm_stage *stage, rowmill_error *err);
 /* An rm_pairs_fn, whose context is the exchange. */
 rowmill_status rm_exchange_add(void *exchange, const rm_task *task, const rm_batch *pairs,
                                rowmill_error *err);

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/names.h"
-#include "fs/file.h"
+#include "cluster/cluster.h"
 #include "host/guard.h"
 #include "host/loader_file.h"
 #include "host/stock.h"
@@ -171,13 +171,37 @@ static bool has_fit(const search *self)
     return false;
 }
 
-static rowmill_status search_by_name(search *self, rowmill_error *err)
+/* An executor has no libraries, but those modules in which the coordinator found the name. */
+static rowmill_status follow_search(search *self, rm_wire *wire, rowmill_error *err)
+{
+    const char *before = "";
+
+    for (size_t c = 0, count = rm_wire_number(wire, self->found_count); c < count; c++) {
+        const char *path = rm_wire_text(wire, wire->receives ? NULL : self->found[c].path);
+        if (wire->receives && !(path && before && strcmp(path, before) == 0))
+            RM_TRY(path ? search_module(self, path, (rowmill_bytes){0}, err)
+                        : search_stock(self, err));
+        before = path;
+    }
+    return ROWMILL_OK;
+}
+
+static rowmill_status search_everywhere(search *self, rowmill_error *err)
 {
     RM_TRY(search_libraries(self, true, err));
     if (!has_fit(self))
         RM_TRY(search_stock(self, err));
-    if (!has_fit(self))
-        RM_TRY(search_libraries(self, false, err));
+    return has_fit(self) ? ROWMILL_OK : search_libraries(self, false, err);
+}
+
+static rowmill_status search_by_name(search *self, rowmill_error *err)
+{
+    const rm_runtime *runtime = self->hosting->runtime;
+
+    if (!rm_is_executor(runtime))
+        RM_TRY(search_everywhere(self, err));
+    rm_agreement found = rm_agree(runtime, "part %d %s", (int)self->kind, self->name);
+    RM_TRY(rm_agreed(&found, follow_search(self, &found.wire, err), err));
     if (self->found_count)
         return ROWMILL_OK;
     rm_error_set(err, ROWMILL_NOT_FOUND, "no %s \"%s\"%s", rm_part_kind_name(self->kind),
@@ -192,11 +216,9 @@ static rowmill_status search_by_name(search *self, rowmill_error *err)
 static rowmill_status search_file(search *self, rowmill_bytes file, rowmill_error *err)
 {
     const char *path = rm_arena_copy(&self->scratch, file);
-    rowmill_bytes bytes;
 
     RM_NEED(path);
-    RM_TRY(rm_fs_load(rm_local_env(), path, &self->scratch, &bytes, err));
-    RM_TRY(search_module(self, path, bytes, err));
+    RM_TRY(search_module(self, path, (rowmill_bytes){0}, err));
     if (self->found_count)
         return ROWMILL_OK;
     if (!self->name)
@@ -308,8 +330,14 @@ rowmill_status rm_load_part(rm_hosting *hosting, rm_part_choice choice, rowmill_
     hosting->is_guarded = true;
     for (size_t h = 0; !choice.part && h < hosting->options->handed.count; h++) {
         const rowmill_part *part = hosting->options->handed.items[h].part;
-        if (part->kind == kind && strcmp(part->name, choice.name) == 0)
-            choice = (rm_part_choice){.part = part};
+        if (part->kind != kind || strcmp(part->name, choice.name) != 0)
+            continue;
+        if (hosting->runtime->cluster)
+            return rm_fail(err, ROWMILL_INVALID,
+                           "the %s \"%s\" is a function of this program, which executors cannot "
+                           "call; write it as a module, or use the local engine",
+                           rm_part_kind_name(kind), rm_excerpt_of(rm_text(part->name)).text);
+        choice = (rm_part_choice){.part = part};
     }
     const rowmill_status status = find(&self, choice, out, err);
     rm_arena_free(&self.scratch);

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/library.h"
+#include "cluster/cargo.h"
 #include "host/compile.h"
 #include "host/guard.h"
 
@@ -42,6 +43,8 @@ static rowmill_status find_object(loading *self, rowmill_bytes bytes, rm_arena *
 {
     rm_compile_cache cache;
 
+    if (!bytes.data)
+        RM_TRY(rm_fs_load(rm_local_env(), self->path, scratch, &bytes, err));
     if (!rm_is_c_file(self->path) &&
         (memmem(bytes.data, bytes.size, "$ORIGIN", strlen("$ORIGIN")) ||
          memmem(bytes.data, bytes.size, "${ORIGIN}", strlen("${ORIGIN}")))) {
@@ -52,6 +55,19 @@ static rowmill_status find_object(loading *self, rowmill_bytes bytes, rm_arena *
     return rm_is_c_file(self->path)
                ? rm_compile(self->hosting->runtime, &cache, self->path, bytes, &self->object, err)
                : rm_compile_cache_add(&cache, bytes, &self->object, err);
+}
+
+static rowmill_status agree_on_object(loading *self, rowmill_error *err)
+{
+    const rm_runtime *runtime = self->hosting->runtime;
+    rm_agreement object = rm_agree(runtime, "module %s", self->path);
+    const char *path = rm_wire_text(&object.wire, self->object.path.text);
+
+    self->object.hash = rm_wire_number(&object.wire, self->object.hash);
+    RM_TRY(rm_agreed(&object, ROWMILL_OK, err));
+    rm_ship(runtime, path, true);
+    self->object.path = rm_shipped_path(runtime, path);
+    return ROWMILL_OK;
 }
 
 /* What an older module lacks is zero, and what a newer one has beyond our fields must be. */
@@ -105,10 +121,12 @@ rowmill_status rm_load_module(rm_hosting *hosting, const char *path, rowmill_byt
 {
     loading self = {.hosting = hosting, .path = path, .out = out, .err = err};
     rm_arena scratch = {0};
-    const rowmill_status status = find_object(&self, bytes, &scratch, err);
+    const rowmill_status status =
+        rm_is_executor(hosting->runtime) ? ROWMILL_OK : find_object(&self, bytes, &scratch, err);
 
     rm_arena_free(&scratch);
     RM_TRY(status);
+    RM_TRY(agree_on_object(&self, err));
     const char *crash = rm_guard(path, load_guarded, &self);
     if (crash)
         self.status = rm_fail(err, ROWMILL_BAD_DATA, "it %s", crash);

@@ -13,7 +13,8 @@ typedef struct rm_module {
 } rm_module;
 
 bool rm_is_c_file(const char *path);
-/* `bytes` are those of the file at `path`. */
+/* `bytes` are those of the file at `path`, or have no data if that has yet to be read. An executor
+ * loads what the coordinator made of it. */
 rowmill_status rm_load_module(rm_hosting *hosting, const char *path, rowmill_bytes bytes,
                               rm_module *out, rowmill_error *err);
 

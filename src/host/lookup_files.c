@@ -1,6 +1,7 @@
 /* Stores that are read from files, through the readers of every other input. */
 #include "host/lookup_store.h"
 
+#include "cluster/cargo.h"
 #include "data/builder.h"
 #include "data/json_text.h"
 #include "formats/input.h"
@@ -45,8 +46,11 @@ rowmill_status rm_file_store_start(rm_runtime *runtime, rm_store *store, rowmill
         return rm_fail(err, ROWMILL_BAD_DATA, "its property \"%s\" is empty",
                        store->paths.count ? "delim" : "paths");
     RM_TRY(rm_store_reader(store, &reader, err));
-    return rm_find_files(runtime->env, store->paths.items, store->paths.count, &store->arena,
-                         &files, &count, err);
+    RM_TRY(rm_find_files(runtime->env, store->paths.items, store->paths.count, &store->arena,
+                         &files, &count, err));
+    for (size_t p = 0; p < store->paths.count; p++)
+        rm_ship(runtime, store->paths.items[p], false);
+    return ROWMILL_OK;
 }
 
 /* Cuts each line at its first delimiter. */

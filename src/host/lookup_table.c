@@ -69,7 +69,8 @@ rowmill_status rm_table_store_start(rm_runtime *runtime, rm_store *store, rowmil
     self->workers = workers;
     store->table = self;
     RM_TRY(rm_table_open(runtime, rm_store_property(store, "table.uri"), &self->table, err));
-    RM_TRY(rm_table_snapshot(&self->table, &self->snapshot, err));
+    RM_TRY(rm_job_snapshot(&self->table, rm_path_of("store %s", store->binding.name).text, true,
+                           &self->snapshot, err));
     self->get = (rm_request){.selections = &self->selection,
                              .count = 1,
                              .now = rm_snapshot_now(&self->table, self->snapshot)};

@@ -1,9 +1,11 @@
 #include "host/pair_output.h"
 
 #include "fs/new_folder.h"
+#include "fs/remote.h"
 #include "host/pair_columns.h"
 
 #define PAIRS_AT_ONCE 2048
+#define ATTEMPTS "_attempts"
 
 typedef struct worker_state {
     rm_output *file; /* that its task writes to, */
@@ -21,10 +23,8 @@ struct rm_pair_output {
     rm_new_folder folder;
     worker_state *workers;
 
-    const char *stage;
-    size_t tasks;
-    rm_parallel_fn fn;
-    void *context;
+    const rm_stage *stage;
+    uint32_t attempt; /* whose own files this process writes; or 0 */
 };
 
 static rowmill_status open_file(const rm_pair_output *self, rm_runtime *runtime, const char *path,
@@ -69,8 +69,12 @@ rowmill_status rm_pair_output_open(rm_runtime *runtime, const rm_pair_target *ta
         return rm_fail(err, ROWMILL_INVALID,
                        "part files need a folder, are at most %d, and hold all of the pairs",
                        RM_PART_FILES_LIMIT);
-    return rm_new_folder_open(runtime->env, target->file.path, "the job's output", &self->arena,
-                              &self->folder, err);
+    if (!rm_is_executor(runtime))
+        RM_TRY(rm_new_folder_open(runtime->env, target->file.path, "the job's output", &self->arena,
+                                  &self->folder, err));
+    rm_agreement folder = rm_agree(runtime, "folder");
+    self->folder.hidden = rm_wire_text(&folder.wire, self->folder.hidden);
+    return rm_agreed(&folder, ROWMILL_OK, err);
 }
 
 /* A file, and the tasks that write it. */
@@ -89,7 +93,7 @@ static rowmill_status run_task(void *context, size_t index, unsigned lane, rowmi
 
     output->workers[worker].file = self->file;
     output->workers[worker].lane = lane;
-    return output->fn(output->context, self->first_task + index, worker, err);
+    return output->stage->fn(output->stage->context, self->first_task + index, worker, err);
 }
 
 /* Hadoop's own formats have none. */
@@ -106,21 +110,34 @@ static const char *extension_of(rm_output_format format)
 
 static size_t first_task_of(const rm_pair_output *self, size_t part)
 {
-    return (part * self->tasks + self->target.parts - 1) / self->target.parts;
+    return rm_divide_up(part * self->stage->tasks, self->target.parts);
+}
+
+/* Of a file that an attempt has written, which takes the plain name if that attempt counts. */
+static rm_path part_path(const rm_pair_output *self, size_t part, uint32_t attempt)
+{
+    const char *folder = self->folder.hidden, *extension = extension_of(self->form.format);
+
+    return attempt ? rm_path_of("%s/" ATTEMPTS "/%zu-%u", folder, part, attempt)
+                   : rm_path_of("%s/part-r-%05zu%s", folder, part, extension);
 }
 
 static rowmill_status write_part(rm_pair_output *self, rm_runtime *runtime, size_t part,
                                  unsigned first_worker, rowmill_error *err)
 {
-    const rm_path path =
-        rm_path_of("%s/part-r-%05zu%s", self->folder.hidden, part, extension_of(self->form.format));
+    const rm_path path = part_path(self, part, self->attempt);
     share work = {self, NULL, first_task_of(self, part), first_worker};
-    rowmill_status status = open_file(self, runtime, path.text, &work.file, err);
+    rm_stage stage = *self->stage;
 
+    stage.covers = (rm_share){work.first_task, first_task_of(self, part + 1), stage.tasks};
+    stage.tasks = stage.covers.end - stage.covers.first;
+    stage.size /= self->target.parts;
+    stage.number = part << 32;
+    stage.fn = run_task;
+    stage.context = &work;
+    rowmill_status status = open_file(self, runtime, path.text, &work.file, err);
     if (status == ROWMILL_OK)
-        status =
-            rm_output_run(work.file, self->stage, first_task_of(self, part + 1) - work.first_task,
-                          run_task, &work, err);
+        status = rm_output_spread(work.file, &stage, err);
     rm_output_close(work.file);
     return status;
 }
@@ -137,25 +154,68 @@ static rowmill_status write_part_alone(void *context, size_t part, unsigned work
     return write_part(self, &alone, part, worker, err);
 }
 
-rowmill_status rm_pair_output_run(rm_pair_output *output, const char *stage, size_t tasks,
-                                  rm_parallel_fn fn, void *context, rowmill_error *err)
+static rowmill_status pool_parts(void *context, rm_wire *wire, rm_share tasks, rowmill_error *err)
 {
+    const rm_pair_output *self = context;
+    const rm_cluster *cluster = self->runtime->cluster;
+    const uint32_t attempt = (uint32_t)rm_wire_number(wire, self->attempt);
+    const size_t first = rm_wire_number(wire, cluster->first),
+                 end = rm_wire_number(wire, cluster->end);
+
+    (void)tasks;
+    for (size_t part = first; wire->receives && attempt && part < end; part++)
+        RM_TRY(rm_fs_rename(self->runtime->env, part_path(self, part, attempt).text,
+                            part_path(self, part, 0).text, err));
+    return ROWMILL_OK;
+}
+
+/* Each task writes a file. Where files cannot be renamed, an attempt replaces another's whole. */
+static rowmill_status write_parts_apart(rm_pair_output *self, rowmill_error *err)
+{
+    rm_runtime *runtime = self->runtime;
+    const rm_path attempts = rm_path_of("%s/" ATTEMPTS, self->folder.hidden);
+    const bool renames =
+        runtime->cluster && (!rm_is_remote(attempts.text) || rm_remote_can_rename(attempts.text));
+    rm_stage stage = *self->stage;
+
+    stage.covers = (rm_share){0, stage.tasks, stage.tasks};
+    stage.tasks = self->target.parts;
+    stage.fn = write_part_alone;
+    stage.context = self;
+    rm_stage_join(&stage, (rm_party){self, .pool = pool_parts});
+    self->attempt = renames ? runtime->cluster->attempt : 0;
+    if (!renames || rm_is_executor(runtime))
+        return rm_spread(runtime, &stage, err);
+    RM_TRY(rm_fs_make_folders(runtime->env, attempts.text, err));
+    RM_TRY(rm_spread(runtime, &stage, err));
+    RM_TRY(rm_fs_remove_tree(runtime->env, attempts.text, err));
+    return rm_fs_sync_folder(runtime->env, self->folder.hidden, err);
+}
+
+rowmill_status rm_pair_output_run(rm_pair_output *output, const rm_stage *stage, rowmill_error *err)
+{
+    rm_runtime *runtime = output->runtime;
     const size_t parts = output->target.parts;
+    share whole = {.output = output, .file = output->single};
+    rm_stage single = *stage;
 
     output->stage = stage;
-    output->tasks = tasks;
-    output->fn = fn;
-    output->context = context;
+    single.fn = run_task;
+    single.context = &whole;
     if (output->target.discards)
-        return rm_run_stage(output->runtime, stage, tasks, fn, context, err);
+        return rm_spread(runtime, stage, err);
     if (!parts)
-        return rm_output_run(output->single, stage, tasks, run_task,
-                             &(share){.output = output, .file = output->single}, err);
-    if (tasks <= parts)
-        RM_TRY(rm_run_stage(output->runtime, stage, parts, write_part_alone, output, err));
-    for (size_t part = 0; tasks > parts && part < parts; part++)
-        RM_TRY(write_part(output, output->runtime, part, 0, err));
-    return rm_new_folder_commit(&output->folder, err);
+        return rm_output_spread(output->single, &single, err);
+    /* Executors may lack what it takes to write Parquet. */
+    const bool apart = runtime->cluster
+                           ? parts >= RM_MIN(stage->tasks, (size_t)rm_job_width(runtime)) &&
+                                 output->form.format != RM_OUTPUT_PARQUET
+                           : stage->tasks <= parts;
+    if (apart)
+        RM_TRY(write_parts_apart(output, err));
+    for (size_t part = 0; !apart && part < parts; part++)
+        RM_TRY(write_part(output, runtime, part, 0, err));
+    return rm_is_executor(runtime) ? ROWMILL_OK : rm_new_folder_commit(&output->folder, err);
 }
 
 static rowmill_status add_rows(const rm_pair_output *self, const worker_state *state,
@@ -199,6 +259,7 @@ void rm_pair_output_close(rm_pair_output *output)
         rm_pair_scratch_free(&output->workers[w].scratch);
     rm_pair_columns_free(&output->columns);
     rm_output_close(output->single);
-    rm_new_folder_close(&output->folder);
+    if (!rm_is_executor(output->runtime))
+        rm_new_folder_close(&output->folder);
     rm_arena_free(&output->arena);
 }

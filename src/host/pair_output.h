@@ -24,8 +24,8 @@ rowmill_status rm_pair_output_open(rm_runtime *runtime, const rm_pair_target *ta
                                    rm_pair_output **out, rowmill_error *err);
 /* Runs the tasks in parallel, and completes the output, with their pairs in the order of their
  * numbers. Part files take equal shares of the tasks. */
-rowmill_status rm_pair_output_run(rm_pair_output *output, const char *stage, size_t tasks,
-                                  rm_parallel_fn fn, void *context, rowmill_error *err);
+rowmill_status rm_pair_output_run(rm_pair_output *output, const rm_stage *stage,
+                                  rowmill_error *err);
 /* For those tasks. The batch has a column of keys and one of values. */
 rowmill_status rm_pair_output_add(rm_pair_output *output, unsigned worker, const rm_batch *pairs,
                                   rowmill_error *err);

@@ -26,6 +26,11 @@ typedef struct rm_task_triples {
     uint64_t call; /* of the part, in which it last wrote */
 } rm_task_triples;
 
+static rowmill_status look(rm_triples *self, rowmill_error *err)
+{
+    return rm_job_snapshot(&self->table, "queried", false, &self->snapshot, err);
+}
+
 rowmill_status rm_start_triples(rm_hosting *hosting, rowmill_error *err)
 {
     const char *store = rm_setting_value(&hosting->options->settings, STORE_SETTING),
@@ -48,8 +53,19 @@ rowmill_status rm_start_triples(rm_hosting *hosting, rowmill_error *err)
     if (store && strchr(store, '@'))
         return rm_fail(err, ROWMILL_INVALID,
                        "-D" STORE_SETTING " takes a table, or a URL that starts with http");
-    return rm_table_open(hosting->runtime, store ? store : RM_DEFAULT_TRIPLE_TABLE, &self->table,
-                         err);
+    RM_TRY(rm_table_open(hosting->runtime, store ? store : RM_DEFAULT_TRIPLE_TABLE, &self->table,
+                         err));
+    if (!rm_is_coordinator(hosting->runtime))
+        return ROWMILL_OK;
+    /* Executors cannot ask later, when a part turns out to need it. */
+    RM_TRY(look(self, err));
+    rm_discard_triples(hosting);
+    return ROWMILL_OK;
+}
+
+rm_party rm_triples_as_party(rm_hosting *hosting)
+{
+    return rm_spool_as_sink(&hosting->triples->spool);
 }
 
 void rm_discard_triples(rm_hosting *hosting)
@@ -101,7 +117,7 @@ static rowmill_status look_at_store(rm_task *task, rowmill_error *err)
         return ROWMILL_OK;
     pthread_mutex_lock(&self->mutex);
     if (!self->has_looked)
-        status = rm_table_find(&self->table, &self->snapshot, err);
+        status = look(self, err);
     self->has_looked = status == ROWMILL_OK;
     pthread_mutex_unlock(&self->mutex);
     RM_TRY(status);

@@ -2,10 +2,13 @@
 #ifndef RM_HOST_TRIPLES_H
 #define RM_HOST_TRIPLES_H
 
+#include "cluster/stage.h"
 #include "host/task.h"
 
 /* Before the first task: checks the settings that choose the store. */
 rowmill_status rm_start_triples(rm_hosting *hosting, rowmill_error *err);
+/* For a stage whose tasks may write triples. */
+rm_party rm_triples_as_party(rm_hosting *hosting);
 /* Between attempts at the job: forgets what has been written. */
 void rm_discard_triples(rm_hosting *hosting);
 /* Once the tasks have succeeded: commits or sends what they wrote, if anything, and counts it as

@@ -9,6 +9,7 @@
 #define BLOCK (64 * RM_KIB)
 #define ANCHOR_SIZE 256
 #define BLOCKS_PER_TASK 64
+#define HASHING "hashing"
 
 typedef struct task {
     const rm_fingerprint *file;
@@ -18,7 +19,10 @@ typedef struct task {
 
 typedef struct hasher {
     rm_env *env;
+    rm_arena *arena;
+    const rm_fingerprint *input; /* its first file, on a cluster */
     task *tasks;
+    size_t count;
     char **buffers; /* for each worker */
 } hasher;
 
@@ -82,15 +86,83 @@ static rowmill_status hash_blocks(void *context, size_t index, unsigned worker, 
     return status;
 }
 
-static rowmill_status run_tasks(rm_runtime *runtime, task *tasks, size_t count, rm_arena *arena,
-                                rowmill_error *err)
+/* Passes each stretch of hashed blocks, and then an empty one. */
+static void wire_blocks(rm_wire *wire, const rm_fingerprint *file)
 {
-    hasher self = {.env = runtime->env, .tasks = tasks};
+    const uint64_t blocks = rm_divide_up(file->content.end, BLOCK);
+
+    for (uint64_t first = 0, end = 0;; first = end) {
+        const bool *next =
+            wire->sends ? memchr(file->is_hashed + first, true, blocks - first) : NULL;
+
+        for (end = first = next ? (uint64_t)(next - file->is_hashed) : blocks;
+             end < blocks && file->is_hashed[end];)
+            end++;
+        first = rm_wire_number(wire, first);
+        end = first + rm_wire_number(wire, end - first);
+        if (first >= end || end > blocks)
+            return;
+        rm_wire_plain(wire, file->blocks + first, (end - first) * sizeof *file->blocks);
+        memset(file->is_hashed + first, true, end - first);
+    }
+}
+
+static rowmill_status pool(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    const rm_fingerprint *files = context;
+
+    (void)share, (void)err;
+    for (const rm_fingerprint *file = files;; file++) {
+        while (wire->sends && file->number &&
+               !memchr(file->is_hashed, true, rm_divide_up(file->content.end, BLOCK)))
+            file++;
+        const size_t number = rm_wire_number(wire, wire->sends ? file->number : 0);
+        if (number == 0)
+            return ROWMILL_OK;
+        wire_blocks(wire, file = &files[number - 1]);
+    }
+}
+
+rm_party rm_fingerprints_as_party(rm_fingerprint *files)
+{
+    return (rm_party){files, .pool = pool};
+}
+
+static rowmill_status brief_hashing(void *context, rm_wire *wire, rm_share share,
+                                    rowmill_error *err)
+{
+    hasher *self = context;
+
+    (void)share;
+    RM_WIRE_LIST(wire, self->tasks, self->count, self->arena);
+    for (task *own = self->tasks; own < self->tasks + self->count; own++) {
+        const size_t number = rm_wire_number(wire, own->file ? own->file->number : 0);
+
+        own->file = wire->receives ? &self->input[number - 1] : own->file;
+        own->first_block = rm_wire_number(wire, own->first_block);
+        own->end_block = own->first_block + rm_wire_number(wire, own->end_block - own->first_block);
+    }
+    return ROWMILL_OK;
+}
+
+/* `file` is any of those that the tasks are about. */
+static rowmill_status run_tasks(rm_runtime *runtime, const rm_fingerprint *file, task *tasks,
+                                size_t count, rm_arena *arena, rowmill_error *err)
+{
+    hasher self = {runtime->env, arena, file && file->number ? file - (file->number - 1) : NULL,
+                   tasks,        count, NULL};
+    rm_stage stage = rm_stage_of(HASHING, count, hash_blocks, &self);
 
     RM_NEW(self.buffers, arena, runtime->threads);
     for (size_t w = 0; w < RM_MIN(runtime->threads, count); w++)
         RM_NEW(self.buffers[w], arena, BLOCK);
-    return count ? rm_run_stage(runtime, "hashing", count, hash_blocks, &self, err) : ROWMILL_OK;
+    for (size_t t = 0; tasks && t < count; t++)
+        for (uint64_t block = tasks[t].first_block; block < tasks[t].end_block; block++)
+            stage.size += tasks[t].file->is_hashed[block] ? 0 : BLOCK;
+    stage.stays = !self.input || stage.size < RM_WORTH_SPREADING;
+    rm_stage_join(&stage, (rm_party){&self, .brief = brief_hashing});
+    rm_stage_join(&stage, rm_fingerprints_as_party((rm_fingerprint *)self.input));
+    return count ? rm_spread(runtime, &stage, err) : ROWMILL_OK;
 }
 
 rowmill_status rm_start_fingerprints(rm_runtime *runtime, rm_fingerprint *files, size_t count,
@@ -105,7 +177,9 @@ rowmill_status rm_start_fingerprints(rm_runtime *runtime, rm_fingerprint *files,
         RM_NEW_ZERO(files[f].is_hashed, arena, blocks);
         tasks[f] = (task){&files[f], 0, blocks > 0, &files[f].anchor};
     }
-    RM_TRY(run_tasks(runtime, tasks, count, arena, err));
+    if (rm_is_executor(runtime))
+        return run_tasks(runtime, files, NULL, RM_AS_BRIEFED, arena, err);
+    RM_TRY(run_tasks(runtime, NULL, tasks, count, arena, err));
     /* Such files are no copies of each other, whatever they hold. */
     for (size_t f = 0; f < count; f++)
         if (files[f].content.is_one_record)
@@ -139,11 +213,16 @@ static rowmill_status finish(rm_runtime *runtime, const rm_fingerprint *files, s
             !wanted || wanted[f] ? rm_divide_up(files[f].content.end, BLOCK) : 0;
         for (uint64_t first = 0; first < blocks; first += BLOCKS_PER_TASK) {
             const uint64_t end = RM_MIN(first + BLOCKS_PER_TASK, blocks);
-            if (memchr(files[f].is_hashed + first, false, end - first))
-                RM_PUSH(tasks, task_count, arena, ((task){&files[f], first, end, NULL}));
+            const bool *hashed = files[f].is_hashed,
+                       *from = memchr(hashed + first, false, end - first),
+                       *last = memrchr(hashed + first, false, end - first);
+            if (from)
+                RM_PUSH(tasks, task_count, arena,
+                        ((task){&files[f], (uint64_t)(from - hashed), (uint64_t)(last + 1 - hashed),
+                                NULL}));
         }
     }
-    return run_tasks(runtime, tasks, task_count, arena, err);
+    return run_tasks(runtime, files, tasks, task_count, arena, err);
 }
 
 rowmill_status rm_finish_fingerprints(rm_runtime *runtime, const rm_fingerprint *files,

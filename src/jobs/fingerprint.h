@@ -17,14 +17,18 @@ typedef struct rm_fingerprint {
     /* Of the header and the start of the first record: the same for all states of a growing file.
      */
     uint64_t anchor;
+    size_t number; /* among the files of the job's input, plus 1; or 0 */
 } rm_fingerprint;
 
-/* Reads the first block of each file, whose `content` is set, for its anchor. */
+/* Reads the first block of each file, whose `content` and `number` are set, for its anchor. An
+ * executor does not, but it may be given a share of rm_finish_fingerprints here. */
 rowmill_status rm_start_fingerprints(rm_runtime *runtime, rm_fingerprint *files, size_t count,
                                      rm_arena *arena, rowmill_error *err);
 /* An rm_text_fn for an array of files. It hashes the blocks that lie within text that is being read
  * anyway, which spares a new file a pass of its own. */
 void rm_fingerprint_text(void *context, size_t file, uint64_t offset, rowmill_bytes text);
+/* For the stage that shows the text; the files end with a zeroed one. */
+rm_party rm_fingerprints_as_party(rm_fingerprint *files);
 /* Reads what is left, in parallel. `wanted` picks among the files, unless it is NULL. */
 rowmill_status rm_finish_fingerprints(rm_runtime *runtime, const rm_fingerprint *files,
                                       size_t count, const bool *wanted, rowmill_error *err);

@@ -79,6 +79,17 @@ static rowmill_status read_task(void *context, size_t task, unsigned worker, row
     return rm_source_run(self->source, task, worker, add_rows, self, err);
 }
 
+static rowmill_status pool_rows(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    grouping *self = context;
+
+    (void)share, (void)err;
+    for (uint32_t c = 0; c < self->plan.column_count; c++)
+        rm_wire_same(wire, self->inputs[c].type);
+    self->rows += (int64_t)rm_wire_gain(wire, (uint64_t)self->rows);
+    return ROWMILL_OK;
+}
+
 /* They are looked up for any output, since that refuses files whose times differ in their units. */
 static rowmill_status find_arrow_types(grouping *self, rm_output_options *options,
                                        rowmill_error *err)
@@ -112,7 +123,14 @@ static rowmill_status aggregate(grouping *self, rowmill_error *err)
     RM_TRY(find_arrow_types(self, &options, err));
     RM_TRY(
         rm_output_open(self->runtime, &options, self->results, width, width, &self->output, err));
-    RM_TRY(rm_run_stage(self->runtime, "reading", self->source->tasks, read_task, self, err));
+    rm_stage stage = rm_stage_of("reading", self->source->tasks, read_task, self);
+    if (self->input)
+        rm_stage_reads_input(&stage, self->input);
+    else
+        stage.size = rm_snapshot_size(self->snapshot, 0);
+    rm_stage_join(&stage, (rm_party){self, .pool = pool_rows});
+    rm_stage_join(&stage, rm_aggregation_as_sink(self->aggregation));
+    RM_TRY(rm_spread(self->runtime, &stage, err));
     rm_source_close(self->source);
     self->source = NULL;
     if (self->input)
@@ -152,8 +170,8 @@ static rowmill_status group_table(grouping *self, const rm_source_request *reque
                        self->job->table->name);
     read.every_write = view->max_versions == RM_UNLIMITED;
     read.rows = RM_ROWS_THAT_EXIST;
-    RM_TRY(rm_view_divide(view, (size_t)self->runtime->threads * TASKS_PER_THREAD, &self->arena,
-                          &read, err));
+    RM_TRY(rm_view_divide(view, (size_t)rm_job_width(self->runtime) * TASKS_PER_THREAD,
+                          &self->arena, &read, err));
     RM_TRY(rm_table_source_open(&read, request, &self->source, err));
     return aggregate(self, err);
 }

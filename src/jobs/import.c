@@ -46,23 +46,33 @@ static rowmill_status find_repeats(importer *self, rowmill_error *err)
                                  .files = self->files,
                                  .mapping = rm_mapping_hash(job, layout),
                                  .is_snapshot = keyed && !job->timestamp && !self->part};
+    /* What the ledger leaves out is not among the splits that an executor is given. */
+    if (rm_is_executor(self->table->runtime))
+        return ROWMILL_OK;
     if (self->part)
         self->repeats.mapping += rm_import_part_hash(self->part, job);
     RM_TRY(rm_notes_read(self->table, self->base, 0, &self->arena, &self->notes, err));
     return rm_find_repeats(&self->repeats, &self->notes, &self->arena, err);
 }
 
+static rowmill_status settle_rivals(importer *self, const rm_import_planner *planner,
+                                    rowmill_error *err)
+{
+    if (rm_is_executor(self->table->runtime))
+        return ROWMILL_OK;
+    RM_TRY(rm_compare_mappings(planner, &self->notes, self->repeats.mapping, &self->mappings, err));
+    return rm_settle_rivals(&self->repeats, &self->notes, &self->mappings, err);
+}
+
 static rowmill_status write_records(importer *self, uint64_t *records, rowmill_error *err)
 {
-    const rm_import_planner planner = {self->table, self->base,   self->job,
-                                       self->input, &self->arena, &self->plan};
+    const rm_import_planner planner = {self->table,  self->base,  self->job,  self->input,
+                                       &self->arena, &self->plan, self->files};
     const size_t memory = rm_runtime_holding(self->table->runtime);
 
     RM_TRY(rm_map_fields(&planner, err));
     RM_TRY(rm_settle_columns(&planner, err));
-    RM_TRY(
-        rm_compare_mappings(&planner, &self->notes, self->repeats.mapping, &self->mappings, err));
-    RM_TRY(rm_settle_rivals(&self->repeats, &self->notes, &self->mappings, err));
+    RM_TRY(settle_rivals(self, &planner, err));
     RM_TRY(rm_overlap_open(&planner, &self->repeats, memory / 4, &self->overlap, err));
     self->change.layout = self->plan.layout;
     return rm_sort_records(&planner, self->overlap, self->overlap ? memory / 2 : memory,
@@ -90,15 +100,13 @@ static rowmill_status refuse_changed_files(const importer *self, rowmill_error *
 /* Which columns the part fills, and so which other loads it could repeat, shows only as it runs. */
 static rowmill_status run_part(importer *self, rowmill_error *err)
 {
-    const rm_import_planner planner = {self->table, self->base,   self->job,
-                                       self->input, &self->arena, &self->plan};
+    const rm_import_planner planner = {self->table,  self->base,  self->job,  self->input,
+                                       &self->arena, &self->plan, self->files};
     uint64_t stored;
 
     RM_TRY(refuse_changed_files(self, err));
     RM_TRY(rm_import_part_run(self->part, &planner, &self->writes, &stored, err));
-    RM_TRY(
-        rm_compare_mappings(&planner, &self->notes, self->repeats.mapping, &self->mappings, err));
-    RM_TRY(rm_settle_rivals(&self->repeats, &self->notes, &self->mappings, err));
+    RM_TRY(settle_rivals(self, &planner, err));
     RM_TRY(rm_cell_writes_finish(
         self->writes, (self->stage ? self->stage : self->table)->folder.text, &self->change, err));
     self->change.writes = stored;
@@ -133,9 +141,8 @@ static rowmill_status load(importer *self, rowmill_error *err)
     rm_change *change = &self->change;
     char operation[256];
 
-    RM_TRY(job->needs_table || job->stage || self->part
-               ? rm_table_snapshot(self->table, &self->base, err)
-               : rm_table_find(self->table, &self->base, err));
+    RM_TRY(rm_job_snapshot(self->table, "base", job->needs_table || job->stage || self->part,
+                           &self->base, err));
     RM_TRY(find_repeats(self, err));
     RM_TRY(rm_input_survey(self->input, err));
     snprintf(operation, sizeof operation, "%.20s %.200s%s",
@@ -218,7 +225,7 @@ static rowmill_status open_input(importer *self, rowmill_error *err)
         names[name_count++] = job->mapped[0].field;
     /* The table's own key finds the header as well as a given one. */
     if (job->key.count == 0)
-        RM_TRY(rm_table_find(self->table, &self->first_seen, err));
+        RM_TRY(rm_job_snapshot(self->table, "first seen", false, &self->first_seen, err));
     const rm_layout *layout = self->first_seen ? self->first_seen->layout : NULL;
     for (uint32_t p = 0; layout && layout->key_kind != RM_KEY_NUMBERED && p < layout->key.count;
          p++)
@@ -241,8 +248,9 @@ static rowmill_status open_files(importer *self, rm_arena *arena, rowmill_error 
                : open_input(self, err));
 
     const size_t count = rm_input_file_count(self->input);
-    RM_NEW_ZERO(self->files, arena, count);
+    RM_NEW_ZERO(self->files, arena, count + 1);
     for (size_t f = 0; f < count; f++) {
+        self->files[f].number = f + 1;
         self->files[f].content = rm_input_content(self->input, f);
         /* The ledger does not follow streams. */
         if (self->files[f].content.source->info.kind != RM_REGULAR_FILE)
@@ -277,7 +285,8 @@ static rowmill_status import_files(rm_table *table, const rm_import_job *job, ui
     rm_arena_free(&arena);
     if (job->stage)
         rm_stage_close(&stage, status != ROWMILL_OK);
-    else if (status != ROWMILL_OK && !rm_is_remote(table->folder.text)) /* Only if it is empty. */
+    else if (status != ROWMILL_OK && !rm_is_remote(table->folder.text) &&
+             !rm_is_executor(table->runtime)) /* Only if it is empty. */
         rm_fs_remove(table->runtime->env, table->folder.text, &ignored);
     if ((*commit = self.commit))
         rm_upkeep(table, true);

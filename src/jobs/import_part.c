@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "engine/sorter.h"
 #include "host/import_feed.h"
+#include "host/triples.h"
 
 #define TASKS_PER_THREAD 24
 #define SLOW_TASKS_PER_THREAD 2
@@ -87,7 +88,7 @@ static rowmill_status run_task(void *context, size_t index, unsigned worker, row
     rm_task task = {.hosting = &self->importer->hosting,
                     .part = &self->importer->part,
                     .worker = worker,
-                    .number = rm_scattered(index, self->tasks)};
+                    .number = rm_scattered(self->importer->hosting.runtime, index, self->tasks)};
     const size_t *splits = &self->first_splits[task.number];
 
     rm_cell_writes_attach(self->writes, &task);
@@ -99,6 +100,17 @@ static rowmill_status run_task(void *context, size_t index, unsigned worker, row
         status = rm_import_feed_split(&task, split, err);
     RM_TRY(rm_task_end(&task, status, err));
     rm_cell_writes_end_task(self->writes);
+    return ROWMILL_OK;
+}
+
+static rowmill_status pool_counts(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    rm_import_feed *feed = ((reading *)context)->feeds;
+
+    (void)share, (void)err;
+    feed->stored += rm_wire_gain(wire, feed->stored);
+    feed->skipped += rm_wire_gain(wire, feed->skipped);
+    feed->incomplete += rm_wire_gain(wire, feed->incomplete);
     return ROWMILL_OK;
 }
 
@@ -124,7 +136,7 @@ rowmill_status rm_import_part_run(rm_import_part *self, const rm_import_planner 
     uint64_t skipped = 0, incomplete = 0;
 
     RM_TRY(rm_resolve_fields(all.input, &self->part, planner->arena, &all.request, err));
-    RM_TRY(plan_tasks(&all, runtime->threads, planner->arena, err));
+    RM_TRY(plan_tasks(&all, rm_job_width(runtime), planner->arena, err));
     RM_TRY(rm_cell_writes_open(&(rm_cell_writes_plan){planner->table, planner->base, &self->learned,
                                                       true, all.tasks,
                                                       rm_hosting_holding(&self->hosting), NULL},
@@ -134,7 +146,12 @@ rowmill_status rm_import_part_run(rm_import_part *self, const rm_import_planner 
     for (unsigned w = 0; w < runtime->threads; w++)
         all.feeds[w] =
             (rm_import_feed){.files.request = &all.request, .layout = planner->base->layout};
-    const rowmill_status status = rm_run_stage(runtime, "reading", all.tasks, run_task, &all, err);
+    rm_stage stage = rm_stage_of("reading", all.tasks, run_task, &all);
+    rm_stage_join(&stage, (rm_party){&all, .pool = pool_counts});
+    rm_stage_reads_input(&stage, all.input);
+    rm_stage_join(&stage, rm_fingerprints_as_party(planner->files));
+    rm_stage_join(&stage, rm_triples_as_party(&self->hosting));
+    const rowmill_status status = rm_cell_writes_fill(all.writes, &stage, err);
     *stored = 0;
     for (rm_import_feed *feed = all.feeds; feed < all.feeds + runtime->threads; feed++) {
         *stored += feed->stored;

@@ -3,6 +3,7 @@
 #ifndef RM_JOBS_IMPORT_PLAN_H
 #define RM_JOBS_IMPORT_PLAN_H
 
+#include "jobs/fingerprint.h"
 #include "jobs/import.h"
 #include "store/schemas.h"
 
@@ -45,6 +46,7 @@ typedef struct rm_import_planner {
     rm_input *input;
     rm_arena *arena;
     rm_import_plan *plan; /* zeroed at first; it must not move */
+    rm_fingerprint *files;
 } rm_import_planner;
 
 /* Finds each field's place. Free the plan even after a failure. */

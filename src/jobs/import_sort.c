@@ -102,15 +102,16 @@ static rowmill_status choose_ranges(importer *self, rm_partitioner *out, rowmill
     double rows;
 
     *out = (rm_partitioner){.count = 1, .ties = self->ties};
-    if (rm_input_splits(self->input) < 3)
+    if (rm_input_splits(self->input) < 3 || rm_is_executor(runtime))
         return ROWMILL_OK;
     RM_TRY(take_sample(self, 16, 32 * RM_KIB, &rows, err));
     /* A range has to fit a thread's memory, decoded; and a small input should use all threads. */
     const double cost = (double)size + rows * (9.0 * self->width + 48),
                  room = (double)RM_MIN(rm_runtime_working(runtime) / 3, 24 * RM_MIB);
-    const size_t shared = RM_MIN(size / (512 * RM_KIB), 2 * (size_t)runtime->threads);
-    const size_t ranges = rm_clamp((size_t)RM_MAX(rows / ROWS_PER_RANGE, cost / room) + 1, shared,
-                                   RM_PARTITIONS_LIMIT);
+    const size_t shared = RM_MIN(size / (512 * RM_KIB), 2 * (size_t)rm_job_width(runtime));
+    const size_t ranges =
+        RM_MIN(RM_MAX((size_t)RM_MAX(rows / ROWS_PER_RANGE, cost / room) + 1, shared),
+               (size_t)RM_PARTITIONS_LIMIT);
     if (ranges < 2)
         return ROWMILL_OK;
     const double record_size = (double)size / RM_MAX(rows, 1);
@@ -311,6 +312,19 @@ static rowmill_status write_part(void *context, size_t part, unsigned worker, ro
     return rm_run_writer_end_part(self->writer, worker, part, err);
 }
 
+static rowmill_status pool_counts(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    const importer *self = context;
+    worker_state *worker = self->workers;
+
+    (void)share, (void)err;
+    for (uint32_t c = 0; c < self->width; c++)
+        rm_wire_same(wire, self->types[c]);
+    worker->records += rm_wire_gain(wire, worker->records);
+    worker->incomplete += rm_wire_gain(wire, worker->incomplete);
+    return ROWMILL_OK;
+}
+
 static rowmill_status shuffle_records(importer *self, size_t memory, rowmill_error *err)
 {
     const rm_import_plan *plan = self->plan;
@@ -328,12 +342,18 @@ static rowmill_status shuffle_records(importer *self, size_t memory, rowmill_err
                              ? RM_TYPE_LONG
                              : rm_layout_column(plan->layout, plan->ids[c - 1 - self->ties])->type;
     RM_TRY(choose_ranges(self, &partitioner, err));
+    RM_TRY(rm_agree_on_ranges(self->runtime, "records", &partitioner, &self->arena, err));
     for (unsigned w = 0; w < self->runtime->threads; w++)
         rm_arena_free(&self->workers[w].sampled);
     RM_TRY(rm_shuffle_open(self->runtime, self->types, self->width, &partitioner, memory,
                            &self->shuffle, err));
-    RM_TRY(
-        rm_run_stage(self->runtime, "reading", rm_input_splits(self->input), map_split, self, err));
+    rm_stage stage = rm_stage_of("reading", rm_input_splits(self->input), map_split, self);
+    rm_stage_join(&stage, (rm_party){self, .pool = pool_counts});
+    rm_stage_reads_input(&stage, self->input);
+    rm_stage_join(&stage, rm_fingerprints_as_party(self->planner->files));
+    rm_stage_join(&stage, rm_shuffle_as_sink(self->shuffle));
+    rm_overlap_join(self->overlap, &stage);
+    RM_TRY(rm_spread(self->runtime, &stage, err));
     RM_TRY(rm_input_finish(self->input, err));
     return rm_overlap_finish(self->overlap, err);
 }
@@ -347,11 +367,16 @@ static rowmill_status write_ranges(importer *self, const char *folder, rowmill_e
     for (size_t range = 0; range < ranges; range++)
         self->first_rows[range + 1] =
             self->first_rows[range] + rm_shuffle_rows(self->shuffle, range);
+    RM_TRY(rm_agree_on(runtime, "first rows", self->first_rows,
+                       (ranges + 1) * sizeof *self->first_rows, err));
     self->parts = RM_MIN(ranges, rm_run_parts(runtime, UINT64_MAX));
     RM_TRY(rm_run_writer_open(runtime->env, folder, self->plan->layout, self->plan->ids,
                               self->plan->id_count, self->parts, runtime->threads, &self->writer,
                               err));
-    return rm_run_stage(runtime, "sorting and writing", self->parts, write_part, self, err);
+    rm_stage stage = rm_stage_of("sorting and writing", self->parts, write_part, self);
+    rm_stage_reads(&stage, self->shuffle);
+    rm_stage_writes(&stage, runtime, self->writer);
+    return rm_spread(runtime, &stage, err);
 }
 
 rowmill_status rm_sort_records(const rm_import_planner *planner, rm_overlap *overlap, size_t memory,

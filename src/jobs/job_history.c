@@ -330,6 +330,9 @@ rowmill_status rm_run_recorded(rm_runtime *runtime, const rm_job_entry *entry, r
                       .counters = runtime->counters,
                       .microseconds = runtime->microseconds};
 
+    if (rm_is_executor(runtime))
+        return job(context, err);
+    rm_plan_anew(runtime);
     RM_NEED(runtime->trace = self.trace = rm_trace_new());
     choose_id(&self);
     const rowmill_status status = job(context, err);

@@ -70,7 +70,7 @@ static rowmill_status open_files(rm_job_input *self, rowmill_error *err)
 
 rowmill_status rm_job_input_open(rm_job_input *self, bool short_tasks, rowmill_error *err)
 {
-    const size_t threads = self->hosting->runtime->threads;
+    const size_t threads = rm_job_width(self->hosting->runtime);
     const size_t most = self->part->declared.slow_setup ? SLOW_TASKS_PER_THREAD * threads
                         : short_tasks                   ? (size_t)1 << 20
                                                         : TASKS_PER_THREAD * threads;
@@ -135,6 +135,31 @@ rowmill_status rm_job_input_run(rm_job_input *self, rm_task *task, rowmill_error
          at++)
         status = feed_piece(self, task, at, err);
     return rm_task_end(task, status, err);
+}
+
+static rowmill_status pool_visits(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    rm_job_input *self = context;
+    uint64_t none = 0, *visited = self->file_feeds       ? &self->file_feeds->visited
+                                  : self->resource_feeds ? &self->resource_feeds->visited
+                                  : self->table_feeds    ? &self->table_feeds->visited
+                                                         : &none;
+
+    (void)share, (void)err;
+    *visited += rm_wire_gain(wire, *visited);
+    return ROWMILL_OK;
+}
+
+rm_stage rm_job_input_stage(rm_job_input *self, rm_parallel_fn fn, void *context)
+{
+    rm_stage stage = rm_stage_of("mapping", self->tasks, fn, context);
+
+    if (self->files)
+        rm_stage_reads_input(&stage, self->files);
+    else if (self->snapshot)
+        stage.size = rm_snapshot_size(self->snapshot, 0);
+    rm_stage_join(&stage, (rm_party){self, .pool = pool_visits});
+    return stage;
 }
 
 static uint64_t free_feeds(rm_job_input *self)

@@ -35,6 +35,8 @@ typedef struct rm_job_input {
 rowmill_status rm_job_input_open(rm_job_input *self, bool short_tasks, rowmill_error *err);
 /* Reads the files without running anything, to find out now if their types were guessed wrong. */
 rowmill_status rm_job_input_rehearse(rm_job_input *self, rowmill_error *err);
+/* The stage whose tasks are those of the input. */
+rm_stage rm_job_input_stage(rm_job_input *self, rm_parallel_fn fn, void *context);
 /* A task that has yet to get its sink. */
 rm_task rm_job_input_task(const rm_job_input *self, size_t number, unsigned worker);
 /* Runs it, from start to end. */

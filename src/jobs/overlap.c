@@ -47,8 +47,23 @@ static rowmill_status tag_stamps(rm_overlap *self, rowmill_error *err)
             rm_chain_stamps(&repeats->ledger, repeats->forerunners[f].chain_end, false, &own, err));
         for (size_t s = 0; s < own.count; s++)
             self->tags[rm_retraction_find(&self->stamps, own.stamps[s])] = (int64_t)f + 1;
-        self->suspects[repeats->forerunners[f].file] = true;
     }
+    return ROWMILL_OK;
+}
+
+static rowmill_status wire_suspects(rm_wire *wire, rm_overlap *self, rowmill_error *err)
+{
+    rm_repeats *repeats = self->repeats;
+
+    RM_WIRE_LIST(wire, repeats->forerunners, repeats->forerunner_count, &self->arena);
+    rm_wire_plain(wire, repeats->forerunners, repeats->forerunner_count * sizeof(rm_forerunner));
+    RM_NEW_ZERO(self->overlaps, &self->arena, repeats->forerunner_count);
+    for (size_t f = 0; f < repeats->forerunner_count; f++)
+        self->suspects[repeats->forerunners[f].file] = true;
+    RM_WIRE_LIST(wire, self->stamps.stamps, self->stamps.count, &self->arena);
+    rm_wire_plain(wire, self->stamps.stamps, self->stamps.count * sizeof(int64_t));
+    RM_WIRE_LIST(wire, self->tags, self->stamps.count, &self->arena);
+    rm_wire_plain(wire, self->tags, self->stamps.count * sizeof(int64_t));
     return ROWMILL_OK;
 }
 
@@ -61,14 +76,15 @@ rowmill_status rm_overlap_open(const rm_import_planner *planner, rm_repeats *rep
     rm_overlap *self;
 
     *out = NULL;
-    if (repeats->forerunner_count == 0 || !planner->base)
+    bool is_needed = repeats->forerunner_count && planner->base;
+    RM_TRY(rm_agree_on(runtime, "overlap", &is_needed, sizeof is_needed, err));
+    if (!is_needed)
         return ROWMILL_OK;
     RM_NEW(self, &arena, 1);
     *self = (rm_overlap){.arena = arena, .planner = *planner, .repeats = repeats};
     *out = self;
     RM_NEW_ZERO(self->workers, &self->arena, runtime->threads);
     RM_NEW_ZERO(self->suspects, &self->arena, rm_input_file_count(planner->input));
-    RM_NEW_ZERO(self->overlaps, &self->arena, repeats->forerunner_count);
     RM_NEW(self->compared, &self->arena, plan->id_count);
     for (unsigned w = 0; w < runtime->threads; w++)
         self->workers[w].least_time = plan->has_time ? INT64_MAX : 0;
@@ -78,7 +94,10 @@ rowmill_status rm_overlap_open(const rm_import_planner *planner, rm_repeats *rep
     for (uint32_t c = 0; c < plan->cell_count; c++)
         if (plan->wanted[plan->first_cell + c].takes_packed)
             self->compared[plan->cells[c].place] = false;
-    RM_TRY(tag_stamps(self, err));
+    if (!rm_is_executor(runtime))
+        RM_TRY(tag_stamps(self, err));
+    rm_agreement suspects = rm_agree(runtime, "suspects");
+    RM_TRY(rm_agreed(&suspects, wire_suspects(&suspects.wire, self, err), err));
     return rm_reduction_open(runtime, &key_format, slots, RM_COUNT(slots),
                              rm_input_size(planner->input) / 32, memory, 1, &self->reduction, err);
 }
@@ -131,6 +150,35 @@ rowmill_status rm_overlap_add(rm_overlap *self, unsigned worker, size_t file, co
     RM_TRY(rm_vector_repeat(&(rm_value){.type = RM_TYPE_LONG}, keys->count, &state->arena, &tags,
                             err));
     return add_writes(self, worker, keys, times, cells, files, tags, err);
+}
+
+static rowmill_status pool_time(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    int64_t *least = &((rm_overlap *)context)->workers->least_time;
+    const int64_t passed = (int64_t)rm_wire_number(wire, (uint64_t)*least);
+
+    (void)share, (void)err;
+    *least = RM_MIN(*least, passed);
+    return ROWMILL_OK;
+}
+
+void rm_overlap_join(rm_overlap *self, rm_stage *stage)
+{
+    if (!self)
+        return;
+    rm_stage_join(stage, (rm_party){self, .pool = pool_time});
+    rm_stage_join(stage, rm_reduction_as_sink(self->reduction));
+}
+
+static rowmill_status pool_pairs(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    const rm_overlap *self = context;
+
+    (void)share, (void)err;
+    for (size_t f = 0; f < self->repeats->forerunner_count; f++)
+        if (rm_wire_gain(wire, self->overlaps[f]))
+            self->overlaps[f] = true;
+    return ROWMILL_OK;
 }
 
 static rowmill_status add_stored(rm_overlap *self, unsigned worker, rm_batch *writes,
@@ -211,11 +259,14 @@ static rowmill_status read_table(rm_overlap *self, rowmill_error *err)
                                  .keep_displaced = true};
     for (unsigned w = 0; w < runtime->threads; w++)
         self->request.min_time = RM_MIN(self->request.min_time, self->workers[w].least_time);
+    RM_TRY(rm_agree_on(runtime, "least time", &self->request.min_time, sizeof(int64_t), err));
     RM_TRY(rm_snapshot_excerpt(planner->base, plan->layout, 0, &self->arena, &self->view, err));
     RM_TRY(rm_plan_ranges(planner->table, self->view, rm_text(""), rm_text(""),
-                          16 * (size_t)runtime->threads, &self->arena, &self->ranges, err));
-    return rm_run_stage(runtime, "looking for records loaded before", self->ranges.count,
-                        read_range, self, err);
+                          16 * (size_t)rm_job_width(runtime), &self->arena, &self->ranges, err));
+    rm_stage stage =
+        rm_stage_of("looking for records loaded before", self->ranges.count, read_range, self);
+    rm_stage_join(&stage, rm_reduction_as_sink(self->reduction));
+    return rm_spread(runtime, &stage, err);
 }
 
 rowmill_status rm_overlap_finish(rm_overlap *self, rowmill_error *err)
@@ -224,7 +275,10 @@ rowmill_status rm_overlap_finish(rm_overlap *self, rowmill_error *err)
         return ROWMILL_OK;
     rm_repeats *repeats = self->repeats;
     RM_TRY(read_table(self, err));
-    RM_TRY(rm_reduction_finish(self->reduction, find_pairs, self, err));
+    rm_stage stage;
+    RM_TRY(rm_reduction_stage(self->reduction, find_pairs, self, &stage, err));
+    rm_stage_join(&stage, (rm_party){self, .pool = pool_pairs});
+    RM_TRY(rm_spread(repeats->runtime, &stage, err));
     for (size_t f = 0; f < repeats->forerunner_count; f++) {
         const rm_forerunner *forerunner = &repeats->forerunners[f];
         if (self->overlaps[f] && !repeats->job->replace)

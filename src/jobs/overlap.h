@@ -16,6 +16,8 @@ rowmill_status rm_overlap_open(const rm_import_planner *planner, rm_repeats *rep
  */
 rowmill_status rm_overlap_add(rm_overlap *self, unsigned worker, size_t file, const rm_vector *keys,
                               const rm_vector *times, const rm_vector *cells, rowmill_error *err);
+/* For the stage that does so. */
+void rm_overlap_join(rm_overlap *self, rm_stage *stage);
 /* Fails if there is any overlap, or for a job that replaces, retracts the forerunners that have
  * one. */
 rowmill_status rm_overlap_finish(rm_overlap *self, rowmill_error *err);

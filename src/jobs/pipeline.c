@@ -39,12 +39,20 @@ static rowmill_status write_pairs(void *context, const rm_task *task, const rm_b
     return rm_pair_output_add(((attempt *)context)->pairs, task->worker, pairs, err);
 }
 
+/* The last task ends the output, and must not if the input turns out to be wrong. */
+static rowmill_status count_done(attempt *self, size_t tasks, rowmill_error *err)
+{
+    return (self->tasks_done += tasks) == self->input.tasks ? rm_job_input_finish(&self->input, err)
+                                                            : ROWMILL_OK;
+}
+
 static rowmill_status run_map_task(void *context, size_t index, unsigned worker, rowmill_error *err)
 {
     attempt *self = context;
     const bool is_sorted = self->exchange || self->cells;
     rm_task task = rm_job_input_task(
-        &self->input, is_sorted ? rm_scattered(index, self->input.tasks) : index, worker);
+        &self->input, is_sorted ? rm_scattered(self->runtime, index, self->input.tasks) : index,
+        worker);
 
     if (self->cells && !self->exchange)
         rm_cell_writes_attach(self->cells, &task);
@@ -55,10 +63,29 @@ static rowmill_status run_map_task(void *context, size_t index, unsigned worker,
         rm_exchange_end_task(self->exchange);
     else if (self->cells)
         rm_cell_writes_end_task(self->cells);
-    /* The last task ends the output, and must not if the input turns out to be wrong. */
-    return !is_sorted && ++self->tasks_done == self->input.tasks
-               ? rm_job_input_finish(&self->input, err)
-               : ROWMILL_OK;
+    return is_sorted || rm_is_executor(self->runtime) ? ROWMILL_OK : count_done(self, 1, err);
+}
+
+static rowmill_status pool_pairs(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    worker_state *worker = ((attempt *)context)->workers;
+
+    (void)share, (void)err;
+    worker->mapped.pairs += rm_wire_gain(wire, worker->mapped.pairs);
+    worker->reduced.pairs += rm_wire_gain(wire, worker->reduced.pairs);
+    return ROWMILL_OK;
+}
+
+static rowmill_status pool_done(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    return wire->receives ? count_done(context, share.end - share.first, err) : ROWMILL_OK;
+}
+
+static rm_stage with_counts(attempt *self, rm_stage stage)
+{
+    rm_stage_join(&stage, (rm_party){self, .pool = pool_pairs});
+    rm_stage_join(&stage, rm_triples_as_party(self->all->hosting));
+    return stage;
 }
 
 static rowmill_status run_reduce_task(void *context, size_t index, unsigned worker,
@@ -69,7 +96,7 @@ static rowmill_status run_reduce_task(void *context, size_t index, unsigned work
     rm_task task = {.hosting = self->all->hosting,
                     .part = self->all->reducer,
                     .worker = worker,
-                    .number = self->cells ? rm_scattered(index, tasks) : index};
+                    .number = self->cells ? rm_scattered(self->runtime, index, tasks) : index};
 
     rm_key_feed_attach(&self->workers[worker].keys, &task);
     if (self->cells)
@@ -118,20 +145,24 @@ static rowmill_status map_only(attempt *self, rowmill_error *err)
     const rm_user_job *job = self->all->job;
 
     RM_TRY(rm_job_input_open(&self->input, !job->target, err));
+    rm_stage stage = with_counts(self, rm_job_input_stage(&self->input, run_map_task, self));
     if (job->target) {
         RM_TRY(open_cells(self, self->input.tasks, rm_hosting_holding(self->all->hosting), err));
-        RM_TRY(rm_run_stage(self->runtime, "mapping", self->input.tasks, run_map_task, self, err));
+        RM_TRY(rm_cell_writes_fill(self->cells, &stage, err));
         RM_TRY(rm_job_input_finish(&self->input, err));
         return commit_cells(self, err);
     }
-    if (!job->pairs.file.path && !job->pairs.discards) {
+    /* What executors write is printed only once all of them have succeeded. */
+    if (!job->pairs.file.path && !job->pairs.discards &&
+        (!self->runtime->cluster || job->pairs.file.max_rows)) {
         RM_TRY(rm_job_input_rehearse(&self->input, err));
         self->all->has_output = true;
     }
     for (unsigned w = 0; w < self->runtime->threads; w++)
         self->workers[w].mapped =
             (rm_pair_sink){.types = &self->mapped, .fn = write_pairs, .context = self};
-    return rm_pair_output_run(self->pairs, "mapping", self->input.tasks, run_map_task, self, err);
+    rm_stage_join(&stage, (rm_party){self, .pool = pool_done});
+    return rm_pair_output_run(self->pairs, &stage, err);
 }
 
 static bool has_state(const rowmill_part *part)
@@ -157,7 +188,8 @@ static rowmill_status map_and_reduce(attempt *self, rowmill_error *err)
             {.types = &self->mapped, .fn = rm_exchange_add, .context = self->exchange},
             {.types = &self->reduced, .fn = write_pairs, .context = self},
             {.types = &self->mapped}};
-    RM_TRY(rm_run_stage(self->runtime, "mapping", self->input.tasks, run_map_task, self, err));
+    rm_stage stage = with_counts(self, rm_job_input_stage(&self->input, run_map_task, self));
+    RM_TRY(rm_exchange_fill(self->exchange, &stage, err));
     RM_TRY(rm_job_input_finish(&self->input, err));
     RM_TRY(rm_exchange_finish(self->exchange, &self->shuffle, err));
 
@@ -165,14 +197,15 @@ static rowmill_status map_and_reduce(attempt *self, rowmill_error *err)
     if (job->reducers && has_state(reducer))
         self->reduce_tasks = job->reducers;
     else if (reducer->slow_setup)
-        self->reduce_tasks = RM_MIN(self->reduce_tasks, 2 * (size_t)self->runtime->threads);
+        self->reduce_tasks = RM_MIN(self->reduce_tasks, 2 * (size_t)rm_job_width(self->runtime));
+    stage = with_counts(self, rm_stage_of("reducing", self->reduce_tasks, run_reduce_task, self));
+    rm_stage_reads(&stage, self->shuffle);
     if (!job->target) {
         self->all->has_output = true;
-        return rm_pair_output_run(self->pairs, "reducing", self->reduce_tasks, run_reduce_task,
-                                  self, err);
+        return rm_pair_output_run(self->pairs, &stage, err);
     }
     RM_TRY(open_cells(self, self->reduce_tasks, memory, err));
-    RM_TRY(rm_run_stage(self->runtime, "reducing", self->reduce_tasks, run_reduce_task, self, err));
+    RM_TRY(rm_cell_writes_fill(self->cells, &stage, err));
     rm_exchange_close(self->exchange);
     self->exchange = NULL;
     return commit_cells(self, err);
@@ -188,7 +221,7 @@ static rowmill_status run(attempt *self, rowmill_error *err)
     RM_TRY(rm_pair_types_of(all->first, NULL, &self->arena, &self->mapped, err));
     if (all->reducer)
         RM_TRY(rm_pair_types_of(all->reducer, &self->mapped, &self->arena, &self->reduced, err));
-    RM_TRY(all->job->target ? rm_table_snapshot(all->job->target, &self->base, err)
+    RM_TRY(all->job->target ? rm_job_snapshot(all->job->target, "base", true, &self->base, err)
                             : rm_pair_output_open(self->runtime, &all->job->pairs, &written->key,
                                                   &written->value, &self->pairs, err));
     RM_TRY(all->reducer ? map_and_reduce(self, err) : map_only(self, err));

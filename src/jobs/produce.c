@@ -133,7 +133,10 @@ static rowmill_status recall(attempt *self, rowmill_error *err)
                                   .runs = {(const char *)ids, self->base->run_count * sizeof *ids}};
     RM_TRY(rm_view_bounds(&self->all->job->view, self->view->layout, &self->arena,
                           &self->covered.start, &self->covered.limit, err));
-    return take_fingerprint(self, &self->covered.fingerprint, err);
+    if (!rm_is_executor(self->runtime))
+        RM_TRY(take_fingerprint(self, &self->covered.fingerprint, err));
+    return rm_agree_on(self->runtime, "fingerprint", &self->covered.fingerprint, sizeof(uint64_t),
+                       err);
 }
 
 static rowmill_status add_spans(attempt *self, rowmill_bytes start, rowmill_bytes limit,
@@ -148,7 +151,7 @@ static rowmill_status add_spans(attempt *self, rowmill_bytes start, rowmill_byte
     const uint64_t writes = rm_snapshot_writes(scope);
     const size_t parts =
         RM_MAX(rm_run_parts(self->runtime, writes),
-               changes && writes > WRITES_WORTH_THREADS ? self->runtime->threads : 1);
+               changes && writes > WRITES_WORTH_THREADS ? rm_job_width(self->runtime) : 1);
     RM_TRY(rm_plan_ranges(self->request.table, scope, start, limit,
                           changes ? RM_MAX(parts, writes / WRITES_PER_SPAN) : parts, &self->arena,
                           &ranges, err));
@@ -189,13 +192,26 @@ static rowmill_status plan_spans(attempt *self, rowmill_error *err)
     return add_spans(self, at, limit, NULL, err);
 }
 
+static rowmill_status wire_guess(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    production *all = ((attempt *)context)->all;
+    const char *guess = rm_wire_text(wire, all->guess);
+
+    (void)share;
+    if (wire->receives && guess)
+        RM_NEED(all->guess = rm_arena_copy(&all->hosting->arena, rm_text(guess)));
+    return ROWMILL_OK;
+}
+
 static rowmill_status plan(attempt *self, rowmill_error *err)
 {
     production *all = self->all;
     const rm_user_job *job = all->job;
     rm_table *table = job->table;
 
-    RM_TRY(rm_table_snapshot(table, &self->base, err));
+    RM_TRY(rm_job_snapshot(table, "base", true, &self->base, err));
+    rm_agreement guess = rm_agree(self->runtime, "guess");
+    RM_TRY(rm_agreed(&guess, wire_guess(self, &guess.wire, (rm_share){0}, err), err));
     RM_TRY(rm_find_output_column(self->base->layout, all->part, all->guess, &self->arena,
                                  &self->column, err));
     /* The readers work under the new layout, in which the output column exists. */
@@ -217,7 +233,7 @@ static rowmill_status plan(attempt *self, rowmill_error *err)
     if (!job->view.limit_row || rm_compare(self->covered.start, self->covered.limit) < 0)
         RM_TRY(plan_spans(self, err));
     if (all->part->declared.slow_setup)
-        self->tasks = RM_MIN(self->tasks, 2 * (size_t)self->runtime->threads);
+        self->tasks = RM_MIN(self->tasks, 2 * (size_t)rm_job_width(self->runtime));
     self->tasks = RM_MIN(self->tasks, self->span_count);
     RM_NEW_ZERO(self->workers, &self->arena, self->runtime->threads);
     for (unsigned w = 0; w < self->runtime->threads; w++)
@@ -254,6 +270,29 @@ static rowmill_status run_task(void *context, size_t number, unsigned worker, ro
         status = feed_spans(&task, at, end, err);
     RM_TRY(rm_task_end(&task, status, err));
     return rm_run_writer_end_part(self->output.writer, worker, number, err);
+}
+
+static rowmill_status pool_counts(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    worker_state *worker = ((attempt *)context)->workers;
+
+    (void)share, (void)err;
+    worker->feed.visited += rm_wire_gain(wire, worker->feed.visited);
+    worker->sink.written += rm_wire_gain(wire, worker->sink.written);
+    worker->sink.cleared += rm_wire_gain(wire, worker->sink.cleared);
+    worker->sink.deleted += rm_wire_gain(wire, worker->sink.deleted);
+    return ROWMILL_OK;
+}
+
+static rowmill_status run_tasks(attempt *self, rowmill_error *err)
+{
+    rm_stage stage = rm_stage_of("producing", self->tasks, run_task, self);
+
+    stage.size = rm_snapshot_size(self->base, 0);
+    rm_stage_join(&stage, (rm_party){self, .pool = pool_counts, .learn = wire_guess});
+    rm_stage_join(&stage, rm_triples_as_party(self->all->hosting));
+    rm_stage_writes(&stage, self->runtime, self->output.writer);
+    return rm_spread(self->runtime, &stage, err);
 }
 
 /* Another run of this producer has landed, whose note this one would lose. */
@@ -310,7 +349,7 @@ static rowmill_status try_once(void *context, rowmill_error *err)
         .base = self.base, .layout = self.column.layout, .writer = self.output.writer};
 
     if (status == ROWMILL_OK)
-        status = rm_run_stage(self.runtime, "producing", self.tasks, run_task, &self, err);
+        status = run_tasks(&self, err);
     if (status == ROWMILL_OK)
         status = commit(&self, &change, err);
     for (unsigned w = 0; self.workers && w < self.runtime->threads; w++) {

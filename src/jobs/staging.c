@@ -14,6 +14,9 @@ rowmill_status rm_stage_open(rm_runtime *runtime, const char *folder, rm_table *
 {
     rm_file_info info;
 
+    rm_table_open_at(runtime, folder, stage);
+    if (rm_is_executor(runtime))
+        return ROWMILL_OK;
     RM_TRY(rm_require_local(folder, "a staging folder", err));
     const rowmill_status found = rm_fs_stat(runtime->env, folder, &info, err);
 
@@ -22,7 +25,6 @@ rowmill_status rm_stage_open(rm_runtime *runtime, const char *folder, rm_table *
                    ? rm_fail(err, ROWMILL_EXISTS, "%s already exists; staging needs a new folder",
                              folder)
                    : found;
-    rm_table_open_at(runtime, folder, stage);
     return rm_fs_make_folders(runtime->env, folder, err);
 }
 
@@ -51,7 +53,7 @@ void rm_stage_close(rm_table *stage, bool discard)
     rowmill_error ignored;
 
     rm_table_close(stage);
-    if (discard)
+    if (discard && !rm_is_executor(stage->runtime))
         rm_fs_remove_tree(stage->runtime->env, stage->folder.text, &ignored);
 }
 

@@ -156,12 +156,39 @@ static rowmill_status take_clauses(rm_ddl *ddl, rm_bulk_import *import, rowmill_
     return rm_take_end(ddl, err);
 }
 
-static rowmill_status load(void *import, rowmill_error *err)
+static rowmill_status agree_on_statement(rm_shell *shell, rowmill_bytes *text, rowmill_error *err)
 {
-    return rm_bulk_run(import, err);
+    rm_agreement statement = rm_agree(shell->runtime, "statement");
+
+    *text = rm_wire_bytes(&statement.wire, *text);
+    rm_wire_plain(&statement.wire, shell->instance, sizeof shell->instance);
+    return rm_agreed(&statement, ROWMILL_OK, err);
 }
 
-static rowmill_status load_recorded(rm_bulk_import *import, rowmill_error *err)
+rowmill_status rm_shell_execute(rm_shell *shell, rowmill_error *err)
+{
+    rm_script script = {.ends_freely = true};
+
+    shell->bulk_import = true;
+    RM_TRY(agree_on_statement(shell, &script.text, err));
+    return rm_shell_run(shell, &script, err);
+}
+
+typedef struct loading {
+    const rm_ddl *ddl;
+    rm_bulk_import *import;
+} loading;
+
+static rowmill_status load(void *context, rowmill_error *err)
+{
+    const rm_ddl *ddl = ((loading *)context)->ddl;
+    rowmill_bytes text = {ddl->text.data + ddl->start, ddl->at - ddl->start};
+
+    RM_TRY(agree_on_statement(ddl->shell, &text, err));
+    return rm_bulk_run(((loading *)context)->import, err);
+}
+
+static rowmill_status load_recorded(const rm_ddl *ddl, rm_bulk_import *import, rowmill_error *err)
 {
     rm_job_entry entry = {"LOAD DATA", import->table->name, import->table->id.instance, {0}};
     rm_settings *all = &entry.configuration;
@@ -172,7 +199,7 @@ static rowmill_status load_recorded(rm_bulk_import *import, rowmill_error *err)
         RM_PUSH(all->items, all->count, import->arena, ((rm_setting){"using", import->importer}));
     for (size_t s = 0; s < import->job.hosting.settings.count; s++)
         RM_PUSH(all->items, all->count, import->arena, import->job.hosting.settings.items[s]);
-    return rm_run_recorded(import->table->runtime, &entry, load, import, err);
+    return rm_run_recorded(import->table->runtime, &entry, load, &(loading){ddl, import}, err);
 }
 
 rowmill_status rm_load_data_statement(rm_ddl *ddl, rowmill_error *err)
@@ -196,7 +223,7 @@ rowmill_status rm_load_data_statement(rm_ddl *ddl, rowmill_error *err)
     import.layout = ddl->layout;
     RM_TRY(take_clauses(ddl, &import, err));
     ddl->blamed = ddl->start;
-    RM_TRY(load_recorded(&import, err));
+    RM_TRY(load_recorded(ddl, &import, err));
     rm_put_format(ddl->shell->out, "Loaded %" PRId64 " record%s", import.stored,
                   import.stored == 1 ? "" : "s");
     if (import.commit)

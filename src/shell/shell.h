@@ -39,6 +39,9 @@ rowmill_status rm_shell_load_module(rm_shell *shell, const char *name, rowmill_e
 /* It never fails with ROWMILL_INVALID: a wrong statement is ROWMILL_BAD_DATA. */
 rowmill_status rm_shell_run(rm_shell *shell, const rm_script *script, rowmill_error *err);
 
+/* For an executor: runs the LOAD DATA that the coordinator has come to. */
+rowmill_status rm_shell_execute(rm_shell *shell, rowmill_error *err);
+
 /* Where the statement that `text` leaves unfinished starts; its size if there is none. */
 size_t rm_unfinished_statement(rowmill_bytes text);
 /* The keywords and names that the word at the end of `text` could become, sorted, and how many

@@ -123,6 +123,8 @@ static rowmill_status link_record(rm_table *table, const rm_snapshot *head, uint
 rowmill_status rm_publish(rm_table *table, const rm_snapshot *head, const rm_record *record,
                           bool whole, rm_outcome *outcome, rowmill_error *err)
 {
+    if (rm_is_executor(table->runtime))
+        return rm_no_common_plan(err);
     const uint64_t sequence = record->position.sequence;
     rm_record stored = *record;
     rm_buffer bytes = {0};

@@ -14,6 +14,7 @@
 typedef struct compaction {
     rm_table *table;
     rm_snapshot *inputs;
+    uint64_t size; /* of those */
     rm_request request;
     rm_ranges ranges;
     const rm_retraction *retraction;
@@ -72,7 +73,11 @@ static rowmill_status plan(compaction *self, const rm_snapshot *snapshot, size_t
      * displace any others. */
     for (size_t i = first; first > 0 && i < snapshot->run_count; i++)
         self->request.keep_displaced |= snapshot->runs[i]->backdated;
-    const size_t parts = rm_run_parts(runtime, rm_snapshot_writes(self->inputs));
+    self->size = rm_snapshot_size(snapshot, first);
+    /* What stays here must not wait for a cluster to start. */
+    const size_t parts = rm_run_parts(
+        self->size < RM_WORTH_SPREADING ? &(rm_runtime){.threads = runtime->threads} : runtime,
+        rm_snapshot_writes(self->inputs));
     RM_TRY(rm_plan_ranges(self->table, self->inputs, rm_bytes("", 0), rm_bytes("", 0), parts, arena,
                           &self->ranges, err));
     RM_NEW_ZERO(self->scratch, arena, runtime->threads);
@@ -82,6 +87,61 @@ static rowmill_status plan(compaction *self, const rm_snapshot *snapshot, size_t
                               &self->writer, err));
     rm_run_writer_limit_inline(self->writer, LARGEST_MERGED_INLINE);
     return ROWMILL_OK;
+}
+
+/* What an executor needs in place of the command that led to the merge. */
+typedef struct errand {
+    const char *folder;
+    size_t first;
+    bool retracts;
+    rm_retraction retraction;
+} errand;
+
+static rowmill_status wire_errand(rm_wire *wire, errand *self, rm_arena *arena, rowmill_error *err)
+{
+    self->folder = rm_wire_text(wire, self->folder);
+    self->first = rm_wire_number(wire, self->first);
+    self->retracts = rm_wire_number(wire, self->retracts);
+    RM_WIRE_LIST(wire, self->retraction.stamps, self->retraction.count, arena);
+    rm_wire_plain(wire, self->retraction.stamps, self->retraction.count * sizeof(int64_t));
+    return ROWMILL_OK;
+}
+
+static rowmill_status merge(compaction *self, const rm_snapshot *snapshot, size_t first,
+                            rowmill_error *err)
+{
+    rm_runtime *runtime = self->table->runtime;
+    rm_stage stage = rm_stage_of(RM_COMPACTING_STAGE, self->ranges.count, merge_range, self);
+
+    stage.size = self->size;
+    stage.stays = self->size < RM_WORTH_SPREADING;
+    rm_stage_writes(&stage, runtime, self->writer);
+    if (rm_stage_leaves(runtime, &stage)) {
+        errand own = {self->table->folder.text, first, self->retraction != NULL,
+                      self->retraction ? *self->retraction : (rm_retraction){0}};
+        rm_agreement agreement = rm_agree(runtime, RM_COMPACTING_STAGE);
+        RM_TRY(rm_agreed(&agreement, wire_errand(&agreement.wire, &own, NULL, err), err));
+        RM_TRY(
+            rm_agree_on_snapshot(self->table, RM_COMPACTING_STAGE, (rm_snapshot **)&snapshot, err));
+    }
+    return rm_spread(runtime, &stage, err);
+}
+
+rowmill_status rm_execute_compacting(rm_runtime *runtime, rowmill_error *err)
+{
+    rm_agreement agreement = rm_agree(runtime, RM_COMPACTING_STAGE);
+    rm_run_writer *writer;
+    rm_snapshot *snapshot;
+    errand given = {0};
+    rm_table table;
+    rm_run *run;
+
+    RM_TRY(rm_agreed(&agreement,
+                     wire_errand(&agreement.wire, &given, &runtime->cluster->arena, err), err));
+    rm_table_open_at(runtime, given.folder, &table);
+    RM_TRY(rm_agree_on_snapshot(&table, RM_COMPACTING_STAGE, &snapshot, err));
+    return rm_merge_runs(&table, snapshot, given.first, given.retracts ? &given.retraction : NULL,
+                         &writer, &run, err);
 }
 
 rowmill_status rm_merge_runs(rm_table *table, const rm_snapshot *snapshot, size_t first,
@@ -94,8 +154,7 @@ rowmill_status rm_merge_runs(rm_table *table, const rm_snapshot *snapshot, size_
     *out = NULL;
     rowmill_status status = plan(&self, snapshot, first, &arena, err);
     if (status == ROWMILL_OK)
-        status =
-            rm_run_stage(table->runtime, "compacting", self.ranges.count, merge_range, &self, err);
+        status = merge(&self, snapshot, first, err);
     if (status == ROWMILL_OK)
         status = rm_run_writer_finish(self.writer, out, err);
     if (*out)
@@ -218,11 +277,8 @@ rowmill_status rm_compact(rm_table *table, rowmill_error *err)
 /* The oldest run is left out, as merging it settles deletes. */
 static bool is_small_merge(const rm_snapshot *snapshot, size_t first)
 {
-    uint64_t size = 0;
-
-    for (size_t i = first; i < snapshot->run_count; i++)
-        size += snapshot->runs[i]->size;
-    return first > 0 && first < snapshot->run_count && size <= SMALL_MERGE;
+    return first > 0 && first < snapshot->run_count &&
+           rm_snapshot_size(snapshot, first) <= SMALL_MERGE;
 }
 
 static rowmill_status publish_after(rm_table *table, const rm_snapshot *head, size_t first,

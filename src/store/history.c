@@ -159,12 +159,16 @@ rowmill_status rm_table_as_of(rm_table *table, rm_moment moment, rm_snapshot **o
 
     *out = NULL;
     if (!moment.commit && !moment.is_time) {
-        RM_TRY(rm_table_snapshot(table, out, err));
+        RM_TRY(rm_job_snapshot(table, "view", true, out, err));
         *now = rm_snapshot_now(table, *out);
         return ROWMILL_OK;
     }
-    rowmill_status status = find_moment(&self, moment, out, err);
-    if (status == ROWMILL_OK && (status = check_complete(&self, *out, err)) == ROWMILL_OK) {
+    rowmill_status status = ROWMILL_OK;
+    if (!rm_is_executor(table->runtime) &&
+        (status = find_moment(&self, moment, out, err)) == ROWMILL_OK)
+        status = check_complete(&self, *out, err);
+    if (status == ROWMILL_OK &&
+        (status = rm_agree_on_snapshot(table, "view", out, err)) == ROWMILL_OK) {
         *now = (*out)->position.time;
     } else {
         rm_snapshot_release(*out);

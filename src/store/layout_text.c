@@ -34,6 +34,8 @@ rowmill_status rm_load_definition(rm_env *env, const char *path, rm_arena *arena
 
     if (status == ROWMILL_OK)
         status = read_to_end(&file, &text, err);
+    if (status == ROWMILL_OK && !file.borrowed && env->has_loaded)
+        env->has_loaded(env, path);
     *out = rm_bytes(status == ROWMILL_OK ? rm_arena_copy(arena, rm_buffer_bytes(&text)) : "",
                     text.size);
     rm_buffer_free(&text);

@@ -1,8 +1,10 @@
 /* Cuts a snapshot into key ranges for tasks, at the starts of its blocks. */
 #include "store/reader.h"
 
+#include "base/hash.h"
 #include "store/run_cursor.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 /* Runs below this share of the largest would only cut that one's blocks in two. */
@@ -39,9 +41,9 @@ static rowmill_status mark_blocks(rm_run_cursor *cursor, const rm_layout *layout
     return ROWMILL_OK;
 }
 
-rowmill_status rm_plan_ranges(const rm_table *table, const rm_snapshot *snapshot,
-                              rowmill_bytes start, rowmill_bytes limit, size_t parts,
-                              rm_arena *arena, rm_ranges *out, rowmill_error *err)
+static rowmill_status cut_ranges(const rm_table *table, const rm_snapshot *snapshot,
+                                 rowmill_bytes start, rowmill_bytes limit, size_t parts,
+                                 rm_arena *arena, rm_ranges *out, rowmill_error *err)
 {
     rm_run_cursor cursor = {.file = {.env = table->runtime->env, .folder = table->folder.text}};
     rowmill_status status = ROWMILL_OK;
@@ -78,4 +80,36 @@ rowmill_status rm_plan_ranges(const rm_table *table, const rm_snapshot *snapshot
     }
     out->bounds[++out->count] = limit;
     return ROWMILL_OK;
+}
+
+static rowmill_status wire_ranges(rm_wire *wire, rm_ranges *ranges, rm_arena *arena,
+                                  rowmill_error *err)
+{
+    size_t bounds = wire->receives ? 0 : ranges->count + 1;
+
+    RM_WIRE_LIST(wire, ranges->bounds, bounds, arena);
+    ranges->count = bounds - 1;
+    for (size_t b = 0; b < bounds; b++) {
+        const rowmill_bytes bound = rm_wire_bytes(wire, ranges->bounds[b]);
+        if (wire->receives)
+            RM_NEED((ranges->bounds[b] = rm_bytes(rm_arena_copy(arena, bound), bound.size)).data);
+    }
+    return ROWMILL_OK;
+}
+
+/* Executors would come to the same, but only by reading the footers of all segments. */
+rowmill_status rm_plan_ranges(const rm_table *table, const rm_snapshot *snapshot,
+                              rowmill_bytes start, rowmill_bytes limit, size_t parts,
+                              rm_arena *arena, rm_ranges *out, rowmill_error *err)
+{
+    uint64_t hash = rm_mix(rm_checksum(start) + parts, rm_checksum(limit));
+
+    if (!table->runtime->cluster)
+        return cut_ranges(table, snapshot, start, limit, parts, arena, out, err);
+    for (size_t r = 0; r < snapshot->run_count; r++)
+        hash = rm_mix(hash, snapshot->runs[r]->id);
+    rm_agreement ranges = rm_agree_once(table->runtime, "key ranges %" PRIx64, hash);
+    if (!ranges.wire.receives)
+        RM_TRY(cut_ranges(table, snapshot, start, limit, parts, arena, out, err));
+    return rm_agreed(&ranges, wire_ranges(&ranges.wire, out, arena, err), err);
 }

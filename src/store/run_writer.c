@@ -14,6 +14,8 @@
 #define WRITE_SIZE (256 * RM_KIB)
 /* Finished files wait here, while the disk catches up, before they are synced. */
 #define WAITING_FILES 8
+/* The files of a writer's executors have their attempt in the higher bits of their numbers. */
+#define FILE_BITS 12
 
 typedef struct worker_state {
     rm_block_encoder encoder;
@@ -39,6 +41,7 @@ struct rm_run_writer {
     uint64_t id;
     rm_file lock; /* held from the first file on */
     uint32_t files;
+    const rm_cluster *cluster; /* if executors write parts */
     rm_file waiting[WAITING_FILES];
     size_t waited;
 };
@@ -124,10 +127,17 @@ static rowmill_status write_out(rm_run_writer *self, worker_state *worker, rowmi
 
     if (!worker->file.env) {
         pthread_mutex_lock(&self->mutex);
-        const rowmill_status status = self->lock.env ? ROWMILL_OK : take_lock(self, err);
-        worker->number = self->files++;
+        const rowmill_status status =
+            self->lock.env || self->cluster ? ROWMILL_OK : take_lock(self, err);
+        const uint64_t number = self->files++, attempt = self->cluster ? self->cluster->attempt : 0;
         pthread_mutex_unlock(&self->mutex);
         RM_TRY(status);
+        if (self->cluster && (number >> FILE_BITS || attempt >> (32 - FILE_BITS)))
+            return rm_fail(
+                err, ROWMILL_UNSUPPORTED,
+                "a job has at most %u Spark tasks, each of which writes at most %u files",
+                1U << (32 - FILE_BITS), 1U << FILE_BITS);
+        worker->number = (uint32_t)(attempt << FILE_BITS | number);
         RM_TRY(rm_file_create(self->env,
                               rm_segment_path(self->folder, self->id, worker->number).text,
                               &worker->file, err));
@@ -340,15 +350,95 @@ rowmill_status rm_run_writer_page(rm_run_writer *writer, rowmill_bytes page, rm_
     return rm_run_add(*out, &segment, err);
 }
 
+static rowmill_status sync_files(void *context, rowmill_error *err)
+{
+    rm_run_writer *writer = context;
+
+    for (size_t i = 0; i < WAITING_FILES; i++)
+        RM_TRY(sync_and_close(&writer->waiting[i], err));
+    return writer->files ? rm_fs_sync_folder(writer->env, writer->folder, err) : ROWMILL_OK;
+}
+
+/* Executors write under the coordinator's lock. One that does not see it has another folder. */
+static rowmill_status brief(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    rm_run_writer *self = context;
+    rm_file_info info;
+
+    (void)share;
+    if (wire->sends && !self->lock.env)
+        RM_TRY(take_lock(self, err));
+    self->id = rm_wire_number(wire, self->id);
+    rm_wire_same(wire, self->part_count);
+    for (uint32_t c = 0; c < self->workers->encoder.width; c++)
+        rm_wire_same(wire, self->workers->encoder.columns[c].id);
+    return wire->receives && !rm_is_remote(self->folder)
+               ? rm_fs_stat(self->env, rm_lock_path(self->folder, self->id).text, &info, err)
+               : ROWMILL_OK;
+}
+
+static rowmill_status pool(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    rm_run_writer *self = context;
+
+    (void)share;
+    for (size_t p = 0;; p++) {
+        while (wire->sends && p < self->part_count && !self->parts[p])
+            p++;
+        if ((p = rm_wire_number(wire, p)) >= self->part_count || wire->in.failed)
+            return ROWMILL_OK;
+        if (wire->sends)
+            rm_put_run(&wire->out, self->parts[p]);
+        else
+            RM_TRY(rm_get_run(&wire->in, &self->parts[p], err));
+    }
+}
+
+void rm_stage_writes(rm_stage *stage, const rm_runtime *runtime, rm_run_writer *writer)
+{
+    if (!rm_is_executor(runtime) && !rm_stage_leaves(runtime, stage))
+        return;
+    writer->cluster = runtime->cluster;
+    rm_stage_join(stage, (rm_party){writer, brief, sync_files, pool, NULL});
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+    return (*(const uint32_t *)a > *(const uint32_t *)b) -
+           (*(const uint32_t *)a < *(const uint32_t *)b);
+}
+
+/* Removes what executors wrote, apart from the parts if those are kept. */
+static rowmill_status remove_attempts(rm_run_writer *self, bool keeps_parts, rowmill_error *err)
+{
+    uint32_t *kept = NULL;
+    size_t count = 0;
+    rm_listing files;
+
+    for (size_t p = 0; keeps_parts && p < self->part_count; p++)
+        for (uint32_t s = 0; self->parts[p] && s < self->parts[p]->segment_count; s++)
+            RM_PUSH(kept, count, &self->arena, self->parts[p]->segments[s].number);
+    if (count)
+        qsort(kept, count, sizeof *kept, compare_numbers);
+    RM_TRY(rm_fs_list(self->env, self->folder, &self->arena, &files, err));
+    for (size_t f = 0; f < files.count; f++) {
+        const char *dash = strchr(files.names[f], '-');
+        const uint32_t number = dash ? (uint32_t)strtoul(dash + 1, NULL, 10) : 0;
+        const rm_path path = rm_segment_path(self->folder, self->id, number);
+
+        if (number >> FILE_BITS && strcmp(rm_path_name(path.text), files.names[f]) == 0 &&
+            !(count && bsearch(&number, kept, count, sizeof *kept, compare_numbers)))
+            RM_TRY(rm_fs_remove(self->env, path.text, err));
+    }
+    return ROWMILL_OK;
+}
+
 rowmill_status rm_run_writer_finish(rm_run_writer *writer, rm_run **out, rowmill_error *err)
 {
     rm_run *run;
 
     *out = NULL;
-    for (size_t i = 0; i < WAITING_FILES; i++)
-        RM_TRY(sync_and_close(&writer->waiting[i], err));
-    if (writer->files)
-        RM_TRY(rm_fs_sync_folder(writer->env, writer->folder, err));
+    RM_TRY(sync_files(writer, err));
     RM_TRY(rm_run_new(&run, err));
     run->id = rm_random_id();
     rowmill_status status = ROWMILL_OK;
@@ -370,6 +460,9 @@ void rm_run_writer_close(rm_run_writer *writer, rm_outcome outcome)
 
     if (!writer)
         return;
+    if (writer->cluster && writer->lock.env)
+        tidy &= remove_attempts(writer, outcome != RM_NOT_COMMITTED, &ignored) == ROWMILL_OK &&
+                writer->cluster->failure.status == ROWMILL_OK; /* or some may still be at work */
     for (unsigned w = 0; w < writer->worker_count; w++) {
         rm_block_encoder_free(&writer->workers[w].encoder);
         rm_file_close(&writer->workers[w].file);

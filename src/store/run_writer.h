@@ -3,7 +3,7 @@
 #ifndef RM_STORE_RUN_WRITER_H
 #define RM_STORE_RUN_WRITER_H
 
-#include "base/runtime.h"
+#include "cluster/stage.h"
 #include "store/layout.h"
 #include "store/segment.h"
 
@@ -24,7 +24,7 @@ typedef struct rm_block_keys {
  * file. */
 static inline size_t rm_run_parts(const rm_runtime *runtime, uint64_t writes)
 {
-    return rm_clamp(writes / RM_BLOCK_ROWS, 1, RM_MAX(32, 4 * (size_t)runtime->threads));
+    return rm_clamp(writes / RM_BLOCK_ROWS, 1, RM_MAX(32, 4 * (size_t)rm_job_width(runtime)));
 }
 
 /* The batches will hold RM_KEYS to RM_MARKER and then the columns `ids` of `layout`. A timestamp,
@@ -51,6 +51,9 @@ rowmill_status rm_run_writer_gather(rm_run_writer *writer, unsigned worker, cons
 /* Says which part the worker's writes since its last such call are. */
 rowmill_status rm_run_writer_end_part(rm_run_writer *writer, unsigned worker, size_t part,
                                       rowmill_error *err);
+
+/* For a stage whose tasks write parts. */
+void rm_stage_writes(rm_stage *stage, const rm_runtime *runtime, rm_run_writer *writer);
 
 /* Makes the segments of a run in another folder the writer's one part. */
 rowmill_status rm_run_writer_adopt(rm_run_writer *writer, const char *folder, const rm_run *run,

@@ -285,6 +285,32 @@ rowmill_status rm_table_snapshot_at(rm_table *table, uint64_t sequence, rm_snaps
     return load(table, sequence, sequence, out, err);
 }
 
+rowmill_status rm_agree_on_snapshot(rm_table *table, const char *role, rm_snapshot **snapshot,
+                                    rowmill_error *err)
+{
+    rm_agreement agreement = rm_agree(table->runtime, "%s %s", role, table->folder.text);
+    const bool receives = agreement.wire.receives;
+    rm_position at = !receives && *snapshot ? (*snapshot)->position : (rm_position){0};
+
+    rm_wire_plain(&agreement.wire, &at, sizeof at);
+    if (receives)
+        *snapshot = NULL;
+    RM_TRY(rm_agreed(&agreement, ROWMILL_OK, err));
+    if (!receives || !at.sequence)
+        return ROWMILL_OK;
+    RM_TRY(rm_table_snapshot_at(table, at.sequence, snapshot, err));
+    return (*snapshot)->position.table_id == at.table_id ? ROWMILL_OK
+                                                         : was_replaced(table, at.sequence, err);
+}
+
+rowmill_status rm_job_snapshot(rm_table *table, const char *role, bool must_exist,
+                               rm_snapshot **out, rowmill_error *err)
+{
+    if (!rm_is_executor(table->runtime))
+        RM_TRY((must_exist ? rm_table_snapshot : rm_table_find)(table, out, err));
+    return rm_agree_on_snapshot(table, role, out, err);
+}
+
 void rm_table_advance(rm_table *table, const rm_snapshot *before, const rm_record *record)
 {
     rowmill_error ignored;
@@ -299,7 +325,14 @@ void rm_table_advance(rm_table *table, const rm_snapshot *before, const rm_recor
 
 int64_t rm_snapshot_now(const rm_table *table, const rm_snapshot *snapshot)
 {
-    const int64_t now = table->runtime->env->now(table->runtime->env);
+    rm_agreement time = rm_agree_once(table->runtime, "now %s %" PRIu64, table->folder.text,
+                                      snapshot->position.sequence);
+    int64_t now = table->runtime->env->now(table->runtime->env);
+    rowmill_error failure;
+
+    rm_wire_plain(&time.wire, &now, sizeof now);
+    if (rm_agreed(&time, ROWMILL_OK, &failure) != ROWMILL_OK)
+        table->runtime->cluster->failure = failure;
 
     return RM_MAX(now, snapshot->position.time);
 }
@@ -311,6 +344,15 @@ uint64_t rm_snapshot_writes(const rm_snapshot *snapshot)
     for (size_t i = 0; i < snapshot->run_count; i++)
         writes += snapshot->runs[i]->rows;
     return writes;
+}
+
+uint64_t rm_snapshot_size(const rm_snapshot *snapshot, size_t first)
+{
+    uint64_t size = 0;
+
+    for (size_t i = first; i < snapshot->run_count; i++)
+        size += snapshot->runs[i]->size;
+    return size;
 }
 
 rowmill_status rm_snapshot_excerpt(const rm_snapshot *snapshot, rm_layout *layout, size_t first,

@@ -2,7 +2,7 @@
 #ifndef RM_STORE_TABLE_H
 #define RM_STORE_TABLE_H
 
-#include "base/runtime.h"
+#include "cluster/cluster.h"
 #include "store/log.h"
 
 #define RM_NAME_LIMIT 200
@@ -46,6 +46,8 @@ rm_snapshot *rm_snapshot_hold(rm_snapshot *snapshot);
 void rm_snapshot_release(rm_snapshot *snapshot);
 
 uint64_t rm_snapshot_writes(const rm_snapshot *snapshot);
+/* The bytes of its runs from `first` on. */
+uint64_t rm_snapshot_size(const rm_snapshot *snapshot, size_t first);
 /* For readers: the snapshot's runs from `first` on, under `layout`. It borrows all of them, and is
  * not released. */
 rowmill_status rm_snapshot_excerpt(const rm_snapshot *snapshot, rm_layout *layout, size_t first,
@@ -75,6 +77,13 @@ void rm_table_close(rm_table *table);
 rowmill_status rm_table_find(rm_table *table, rm_snapshot **out, rowmill_error *err);
 /* The same, but a missing table is ROWMILL_NOT_FOUND, with a suggestion. */
 rowmill_status rm_table_snapshot(rm_table *table, rm_snapshot **out, rowmill_error *err);
+/* For a job, whose executors must see the same: the coordinator's *snapshot, which may be NULL,
+ * becomes theirs. `role` tells apart the job's uses of one table. */
+rowmill_status rm_agree_on_snapshot(rm_table *table, const char *role, rm_snapshot **snapshot,
+                                    rowmill_error *err);
+/* rm_table_find or, if it `must_exist`, rm_table_snapshot; and then that. */
+rowmill_status rm_job_snapshot(rm_table *table, const char *role, bool must_exist,
+                               rm_snapshot **out, rowmill_error *err);
 /* The snapshot after the given record. ROWMILL_NOT_FOUND if that has been cleaned up. */
 rowmill_status rm_table_snapshot_at(rm_table *table, uint64_t sequence, rm_snapshot **out,
                                     rowmill_error *err);
@@ -85,7 +94,8 @@ rowmill_status rm_find_block(const rm_table *table, rm_run *const *runs, size_t 
                              rm_block_test test, const void *context, bool *found,
                              rowmill_error *err);
 
-/* The clock's time, or that of the snapshot's commit if the clock has been set back. */
+/* The clock's time, or that of the snapshot's commit if the clock has been set back. All processes
+ * of a job get the same. */
 int64_t rm_snapshot_now(const rm_table *table, const rm_snapshot *snapshot);
 
 /* For the code that publishes records. `record` has just appeared after `before`, which is NULL

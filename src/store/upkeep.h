@@ -26,4 +26,8 @@ rowmill_status rm_publish_merging(rm_table *table, const rm_snapshot *head, cons
  * small runs are left to rm_publish_merging. */
 void rm_upkeep(rm_table *table, bool thorough);
 
+/* For an executor of that stage, which needs nothing else of the job. */
+#define RM_COMPACTING_STAGE "compacting"
+rowmill_status rm_execute_compacting(rm_runtime *runtime, rowmill_error *err);
+
 #endif

@@ -34,6 +34,7 @@ typedef struct indexing {
     rm_snapshot *base;
     rm_change change;
     worker_state *workers;
+    bool stays;   /* on the coordinator */
     size_t parts; /* for each index */
     atomic_uint_fast64_t added[RM_INDEX_COUNT];
 
@@ -64,6 +65,33 @@ static rowmill_status sample_chunk(void *context, size_t chunk, unsigned worker,
     return ROWMILL_OK;
 }
 
+static rm_stage stage_of(indexing *self, const char *name, size_t tasks, rm_parallel_fn fn)
+{
+    rm_stage stage = rm_stage_of(name, tasks, fn, self);
+
+    stage.number = self->index;
+    stage.stays = self->stays;
+    return stage;
+}
+
+static rowmill_status pool_sample(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    rm_builder *keys = &((indexing *)context)->workers->rows[KEY];
+    rm_vector drawn = {0};
+
+    (void)share;
+    if (wire->sends)
+        RM_TRY(rm_builder_view(keys, &drawn, err));
+    for (size_t k = 0, count = rm_wire_number(wire, drawn.count); k < count && !wire->in.failed;
+         k++) {
+        const rowmill_bytes key =
+            rm_wire_bytes(wire, wire->sends ? rm_vector_text(&drawn, k) : rm_text(""));
+        if (wire->receives)
+            rm_builder_add(keys, &(rm_value){.type = RM_TYPE_BYTES, .text = key});
+    }
+    return ROWMILL_OK;
+}
+
 static rowmill_status cut_ranges(indexing *self, rm_spool_tally total, rm_partitioner *out,
                                  rowmill_error *err)
 {
@@ -80,8 +108,9 @@ static rowmill_status cut_ranges(indexing *self, rm_spool_tally total, rm_partit
     if (ranges == 1)
         return ROWMILL_OK;
     self->sample_step = total.records / samples + 1;
-    RM_TRY(rm_run_stage(self->runtime, "sampling triples", rm_spool_chunks(self->spool),
-                        sample_chunk, self, err));
+    rm_stage stage = stage_of(self, "sampling triples", rm_spool_chunks(self->spool), sample_chunk);
+    rm_stage_join(&stage, (rm_party){self, .pool = pool_sample});
+    RM_TRY(rm_spread(self->runtime, &stage, err));
     RM_NEW(drawn, &self->arena, threads);
     for (unsigned w = 0; w < threads; w++)
         RM_TRY(rm_builder_view(&self->workers[w].rows[KEY], &drawn[w], err));
@@ -199,6 +228,24 @@ static rowmill_status write_part(void *context, size_t part, unsigned worker, ro
                                   err);
 }
 
+static rowmill_status hand_on_all(void *context, rowmill_error *err)
+{
+    const indexing *self = context;
+
+    for (unsigned w = 0; w < self->runtime->threads; w++)
+        RM_TRY(hand_on(self, &self->workers[w], err));
+    return ROWMILL_OK;
+}
+
+static rowmill_status pool_added(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    indexing *self = context;
+
+    (void)share, (void)err;
+    self->added[self->index] += rm_wire_gain(wire, self->added[self->index]);
+    return ROWMILL_OK;
+}
+
 static rowmill_status write_index(indexing *self, rowmill_error *err)
 {
     rm_runtime *runtime = self->runtime;
@@ -210,13 +257,21 @@ static rowmill_status write_index(indexing *self, rowmill_error *err)
     if (total.records == 0)
         return ROWMILL_OK;
     RM_TRY(cut_ranges(self, total, &partitioner, err));
+    RM_TRY(rm_agree_on_ranges(runtime, "triples", &partitioner, &self->arena, err));
     RM_TRY(rm_shuffle_open(runtime, row_types, self->width, &partitioner,
                            rm_runtime_holding(runtime), &self->shuffle, err));
-    RM_TRY(rm_run_stage(runtime, "shuffling triples", rm_spool_chunks(self->spool), shuffle_chunk,
-                        self, err));
-    for (unsigned w = 0; w < runtime->threads; w++)
-        RM_TRY(hand_on(self, &self->workers[w], err));
-    return rm_run_stage(runtime, "indexing triples", self->parts, write_part, self, err);
+    rm_stage stage =
+        stage_of(self, "shuffling triples", rm_spool_chunks(self->spool), shuffle_chunk);
+    stage.size = total.size;
+    rm_stage_join(&stage, (rm_party){self, .flush = hand_on_all});
+    rm_stage_join(&stage, rm_shuffle_as_sink(self->shuffle));
+    RM_TRY(rm_spread(runtime, &stage, err));
+    RM_TRY(hand_on_all(self, err));
+    stage = stage_of(self, "indexing triples", self->parts, write_part);
+    rm_stage_join(&stage, (rm_party){self, .pool = pool_added});
+    rm_stage_reads(&stage, self->shuffle);
+    rm_stage_writes(&stage, runtime, self->change.writer);
+    return rm_spread(runtime, &stage, err);
 }
 
 static rowmill_status start(indexing *self, rowmill_error *err)
@@ -224,12 +279,12 @@ static rowmill_status start(indexing *self, rowmill_error *err)
     rm_runtime *runtime = self->runtime;
     rm_change *change = &self->change;
 
-    RM_TRY(rm_table_find(self->table, &self->base, err));
+    RM_TRY(rm_job_snapshot(self->table, "indexed", false, &self->base, err));
     if (self->base)
         change->layout = rm_layout_hold(self->base->layout);
     RM_TRY(self->base ? rm_check_triple_table(self->table, self->base, err)
                       : rm_new_triple_layout(&change->layout, err));
-    if (!self->base)
+    if (!self->base && !rm_is_executor(runtime))
         RM_TRY(rm_check_instance(runtime, self->table->id.instance, err));
     RM_NEW_ZERO(self->workers, &self->arena, runtime->threads);
     for (unsigned w = 0; w < runtime->threads; w++)
@@ -238,8 +293,10 @@ static rowmill_status start(indexing *self, rowmill_error *err)
                            .known = {self->table, .snapshot = self->base}};
     const uint64_t size = rm_spool_total(self->spool, RM_TRIPLE_RECORD).size +
                           rm_spool_total(self->spool, RM_LONG_TERM_RECORD).size;
-    self->parts = rm_clamp(RM_MAX(size / PART_SIZE, RM_MIN(size / RANGE_SIZE, runtime->threads)), 1,
-                           8 * (size_t)runtime->threads);
+    const size_t width = rm_job_width(runtime);
+    self->parts =
+        rm_clamp(RM_MAX(size / PART_SIZE, RM_MIN(size / RANGE_SIZE, width)), 1, 8 * width);
+    self->stays = size < RM_FEW_RESULTS || self->spool->file.env;
     return rm_run_writer_open(runtime->env, self->table->folder.text, change->layout,
                               &change->layout->columns->label.id, 1, RM_INDEX_COUNT * self->parts,
                               runtime->threads, &change->writer, err);
@@ -250,7 +307,9 @@ static rowmill_status run(indexing *self, rowmill_error *err)
     rm_change *change = &self->change;
 
     RM_TRY(start(self, err));
-    for (self->index = 0; self->index < RM_INDEX_COUNT; self->index++) {
+    for (self->index =
+             rm_is_executor(self->runtime) ? (rm_index)self->runtime->cluster->stage_number : 0;
+         self->index < RM_INDEX_COUNT; self->index++) {
         const rm_arena_mark mark = rm_arena_save(&self->arena);
         RM_TRY(write_index(self, err));
         rm_shuffle_close(self->shuffle);
@@ -296,8 +355,27 @@ rowmill_status rm_index_triples(rm_table *table, const rm_spool *spool, const ch
 {
     indexing given = {table, spool, operation, .runtime = table->runtime};
 
+    rm_agreement errand = rm_agree(table->runtime, "triples");
+
+    rm_wire_text(&errand.wire, table->folder.text);
+    rm_wire_bytes(&errand.wire, rm_buffer_bytes(&spool->chunks));
+    RM_TRY(rm_agreed(&errand, ROWMILL_OK, err));
     RM_TRY(rm_retry_conflicts(table, attempt, &given, err));
     if ((*commit = given.change.commit))
         rm_upkeep(table, true);
     return ROWMILL_OK;
+}
+
+rowmill_status rm_execute_indexing(rm_runtime *runtime, rowmill_error *err)
+{
+    rm_agreement errand = rm_agree(runtime, "triples");
+    const char *folder = rm_wire_text(&errand.wire, NULL);
+    rm_spool spool = rm_spool_of(runtime, true);
+    rm_table table;
+    uint64_t commit;
+
+    rm_put_bytes(&spool.chunks, rm_wire_bytes(&errand.wire, rm_text("")));
+    RM_TRY(rm_agreed(&errand, rm_buffer_check(&spool.chunks, err), err));
+    rm_table_open_at(runtime, folder, &table);
+    return rm_index_triples(&table, &spool, "", &commit, err);
 }

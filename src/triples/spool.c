@@ -1,5 +1,6 @@
 #include "triples/spool.h"
 
+#include "cluster/parcel.h"
 #include "triples/index.h"
 
 #include <lz4.h>
@@ -44,6 +45,25 @@ static rowmill_status enlist(rm_spool *spool, const void *chunks, size_t size, r
     const rowmill_status status = rm_buffer_check(&spool->chunks, err);
     pthread_mutex_unlock(&spool->mutex);
     return status;
+}
+
+static rowmill_status pool(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    rm_spool *spool = context;
+    uint64_t parcel = 0;
+
+    (void)share;
+    if (wire->sends && spool->chunks.size)
+        RM_TRY(rm_parcel_copy(spool->runtime, &spool->file, &parcel, err));
+    for (size_t c = 0; parcel && c < rm_spool_chunks(spool); c++)
+        ((rm_spool_chunk *)spool->chunks.data)[c].parcel = parcel;
+    const rowmill_bytes chunks = rm_wire_bytes(wire, rm_buffer_bytes(&spool->chunks));
+    return wire->receives ? enlist(spool, chunks.data, chunks.size, err) : ROWMILL_OK;
+}
+
+rm_party rm_spool_as_sink(rm_spool *spool)
+{
+    return (rm_party){spool, .pool = pool};
 }
 
 /* Moves the settled records to the file, or if there are none the others. */
@@ -156,6 +176,19 @@ rm_spool_tally rm_spool_total(const rm_spool *spool, unsigned kind)
     return total;
 }
 
+static rowmill_status read_stored(const rm_spool *spool, const rm_spool_chunk *chunk, char *to,
+                                  rowmill_error *err)
+{
+    rm_file parcel = {0};
+
+    if (chunk->parcel)
+        RM_TRY(rm_parcel_open(spool->runtime, chunk->parcel, &parcel, err));
+    const rowmill_status status = rm_file_read(chunk->parcel ? &parcel : &spool->file,
+                                               chunk->offset, to, chunk->stored_size, err);
+    rm_file_close(&parcel);
+    return status;
+}
+
 rowmill_status rm_spool_read(const rm_spool *spool, size_t chunk, unsigned kind, rm_buffer *room,
                              rm_parser *records, rowmill_error *err)
 {
@@ -166,7 +199,7 @@ rowmill_status rm_spool_read(const rm_spool *spool, size_t chunk, unsigned kind,
         return ROWMILL_OK;
     RM_NEED(rm_buffer_room(room, place->size + place->stored_size));
     char *stored = room->data + place->size;
-    RM_TRY(rm_file_read(&spool->file, place->offset, stored, place->stored_size, err));
+    RM_TRY(read_stored(spool, place, stored, err));
     if (LZ4_decompress_safe(stored, room->data, (int)place->stored_size, (int)place->size) !=
         (int)place->size)
         return rm_fail(err, ROWMILL_CORRUPT, "a temporary file in %s is damaged",

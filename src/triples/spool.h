@@ -2,8 +2,7 @@
 #ifndef RM_TRIPLES_SPOOL_H
 #define RM_TRIPLES_SPOOL_H
 
-#include "base/runtime.h"
-#include "fs/file.h"
+#include "cluster/stage.h"
 #include "triples/term.h"
 
 typedef struct rm_spool_tally {
@@ -15,6 +14,7 @@ typedef struct rm_spool_tally {
 enum { RM_TRIPLE_RECORD, RM_LONG_TERM_RECORD, RM_RECORD_KINDS };
 
 typedef struct rm_spool_chunk {
+    uint64_t parcel; /* or 0, for the spool's own file */
     uint64_t offset;
     size_t stored_size, size;
     rm_spool_tally tallies[RM_RECORD_KINDS];
@@ -31,6 +31,9 @@ typedef struct rm_spool {
 rm_spool rm_spool_of(rm_runtime *runtime, bool shortens);
 /* Leaves it empty and ready. */
 void rm_spool_clear(rm_spool *spool);
+
+/* For a stage whose tasks write to it. */
+rm_party rm_spool_as_sink(rm_spool *spool);
 
 /* One thread's way into a spool. Start one with `spool`, and the rest zero. */
 typedef struct rm_pen {

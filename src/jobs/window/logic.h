@@ -30,7 +30,7 @@ typedef struct rm_window_merge {
     rowmill_bytes shape;
     const rm_window_term *terms; /* the subtracted ones before the added, each oldest first */
     size_t count;
-    /* Either may be NULL. Without a result, the one term is a day, and so is what is written. */
+    /* Either may be NULL. Without a result, the terms are one day, and so is what is written. */
     rm_partial_writer *total;
     rm_window_result *result;
     /* The logic may set it: no later result can be derived from `total`. If it is this one that

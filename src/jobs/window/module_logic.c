@@ -15,11 +15,9 @@ const rowmill_part_kind rm_role_kinds[RM_ROLES] = {
 static rowmill_status list_kinds(rm_module_logic *self, const char *path, unsigned *kinds,
                                  rowmill_error *err)
 {
-    rowmill_bytes bytes;
     rm_module module;
 
-    RM_TRY(rm_fs_load(rm_local_env(), path, &self->arena, &bytes, err));
-    RM_TRY(rm_load_module(&self->hosting, path, bytes, &module, err));
+    RM_TRY(rm_load_module(&self->hosting, path, (rowmill_bytes){0}, &module, err));
     for (size_t p = 0; p < module.count; p++)
         *kinds |= 1U << module.parts[p].kind;
     return ROWMILL_OK;

@@ -1,14 +1,15 @@
 /* Reduces days to files of partial results, several at a time. */
+#include "jobs/window/reading.h"
+
 #include "base/hash.h"
 #include "base/machine.h"
-#include "jobs/window/run.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
 /* A day in more runs than this is merged into one, to spare every later merge. */
 #define MOST_RUNS 4
-#define TRIES 3
+
 /* How long a file's times may stay the same while it changes: with a kernel's tick, and where only
  * whole seconds are kept. */
 #define FINE_TICK_MS 11
@@ -60,8 +61,9 @@ rowmill_status rm_merge_terms(rm_window_run *run, const rm_lane *lane, rm_window
     return status;
 }
 
-static rowmill_status reduce(rm_window_run *run, const rm_lane *lane, const rm_folder_files *files,
-                             rm_stored_partial *out, rowmill_error *err)
+rowmill_status rm_reduce_files(rm_window_run *run, const rm_lane *lane,
+                               const rm_folder_files *files, rm_stored_partial *out,
+                               rowmill_error *err)
 {
     rm_window_logic *logic = run->logic;
     rm_partial_writer writer;
@@ -81,9 +83,7 @@ static rowmill_status reduce(rm_window_run *run, const rm_lane *lane, const rm_f
     return rm_fs_remove(run->runtime->env, term.path, err);
 }
 
-/* A change within the same tick of the clock as the one before would leave the fingerprint as it
- * is, so the files are not read until that tick has passed. */
-static void outwait_tick(rm_env *env, const rm_folder_files *files)
+void rm_outwait_tick(rm_env *env, const rm_folder_files *files)
 {
     const int64_t tick = files->touched_ns % 1000000000 ? FINE_TICK_MS : COARSE_TICK_MS,
                   age = env->now(env) - files->touched_ns / 1000000;
@@ -101,10 +101,10 @@ static rowmill_status reduce_steadily(const reading *self, const rm_lane *lane,
     rowmill_error unlisted;
     rm_folder_files after;
 
-    for (int tries = 0; tries < TRIES; tries++, *files = after) {
+    for (int tries = 0; tries < RM_DAY_TRIES; tries++, *files = after) {
         *out = (rm_stored_partial){.shape = self->shape};
-        outwait_tick(env, files);
-        const rowmill_status status = reduce(self->run, lane, files, out, err);
+        rm_outwait_tick(env, files);
+        const rowmill_status status = rm_reduce_files(self->run, lane, files, out, err);
         if (rm_list_files(env, day->folders, lane->arena, &after, &unlisted) != ROWMILL_OK) {
             *err = unlisted;
             return err->status;
@@ -114,6 +114,11 @@ static rowmill_status reduce_steadily(const reading *self, const rm_lane *lane,
         if (self->shape.data)
             break;
     }
+    return rm_day_is_unsteady(day, err);
+}
+
+rowmill_status rm_day_is_unsteady(const rm_window_day *day, rowmill_error *err)
+{
     return rm_fail(err, ROWMILL_CONFLICT,
                    "%s changed while it was being read; run the job again once it is written, or "
                    "end the window earlier, as with --days-ago=1",
@@ -123,7 +128,6 @@ static rowmill_status reduce_steadily(const reading *self, const rm_lane *lane,
 static rowmill_status read_day(const reading *self, const rm_lane *lane, rm_window_day *day,
                                rowmill_error *err)
 {
-    rm_window_run *run = self->run;
     const double started = rm_monotonic_seconds();
     rm_folder_files files;
     rm_stored_partial partial;
@@ -132,14 +136,21 @@ static rowmill_status read_day(const reading *self, const rm_lane *lane, rm_wind
     if (self->shape.data)
         files.fingerprint = day->stored.fingerprint;
     RM_TRY(reduce_steadily(self, lane, day, &files, &partial, err));
+    return rm_settle_day(self->run, day, partial, !self->shape.data, files.fingerprint,
+                         rm_monotonic_seconds() - started, err);
+}
+
+rowmill_status rm_settle_day(rm_window_run *run, rm_window_day *day, rm_stored_partial partial,
+                             bool is_own, uint64_t fingerprint, double seconds, rowmill_error *err)
+{
     pthread_mutex_lock(&run->mutex);
     partial.shape.data = rm_arena_copy(run->arena, partial.shape);
-    rm_task_times_add(&run->map_times, rm_monotonic_seconds() - started);
+    rm_task_times_add(&run->map_times, seconds);
     pthread_mutex_unlock(&run->mutex);
     RM_NEED(partial.shape.data);
     day->stored.partial = partial;
-    day->stored.fingerprint = files.fingerprint;
-    day->stored.own_shape = self->shape.data ? day->stored.own_shape : partial.shape;
+    day->stored.fingerprint = fingerprint;
+    day->stored.own_shape = is_own ? partial.shape : day->stored.own_shape;
     day->stored.is_in_total = false;
     day->reason = NULL;
     day->was_read = true;
@@ -220,6 +231,8 @@ static rowmill_status read_some(rm_window_run *run, rm_window_day *days, size_t 
             RM_PUSH(self.days, picked, run->arena, day);
     if (picked == 0)
         return ROWMILL_OK;
+    if (run->cluster)
+        return rm_spread_days(run, self.days, picked, shape, err);
     const unsigned lanes = (unsigned)RM_MIN(picked, run->runtime->threads);
     const rowmill_status status = lanes > 1 ? read_in_lanes(&self, picked, lanes, err)
                                             : rm_parallel_for(picked, 1, read_in_lane, &self, err);

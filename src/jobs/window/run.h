@@ -2,6 +2,7 @@
 #ifndef RM_JOBS_WINDOW_RUN_H
 #define RM_JOBS_WINDOW_RUN_H
 
+#include "cluster/stage.h"
 #include "jobs/window/state.h"
 #include "jobs/window/window.h"
 
@@ -16,6 +17,7 @@ typedef struct rm_window_day {
 
 typedef struct rm_window_run {
     rm_runtime *runtime;
+    rm_cluster *cluster; /* which the runtime has only while days are read */
     const rm_window_job *job;
     const rm_window_settings *settings;
     rm_window_logic *logic;
@@ -54,6 +56,8 @@ size_t rm_days_in_pass(const rm_window_run *run);
 /* Reads the days that have a reason, each in its own shape. */
 rowmill_status rm_read_days(rm_window_run *run, rm_window_day *days, size_t count,
                             rowmill_error *err);
+/* For an executor: reads those that it is given. */
+rowmill_status rm_execute_days(rm_window_run *run, rowmill_error *err);
 /* Finds their common shape, and reads those again that are in another. */
 rowmill_status rm_unite_days(rm_window_run *run, rm_window_day *days, size_t count,
                              rowmill_bytes *shape, rowmill_error *err);

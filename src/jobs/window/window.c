@@ -313,8 +313,11 @@ rowmill_status rm_run_window(rm_runtime *runtime, const rm_window_job *job, rm_a
     rm_count(runtime, "DAYS_READ", 0);
     rm_count(runtime, "RECORDS_READ", 0);
     rowmill_status status = open_logic(&run, err);
+    run.cluster = runtime->cluster;
+    runtime->cluster = NULL;
     if (status == ROWMILL_OK)
-        status = run_job(&run, err);
+        status = (run.cluster && run.cluster->is_executor ? rm_execute_days : run_job)(&run, err);
+    runtime->cluster = run.cluster;
     if (run.logic)
         run.logic->close(run.logic);
     runtime->temp_folder = temp_folder;
