@@ -113,3 +113,8 @@ def place(request, cluster, tmp_path):
 @pytest.fixture
 def examples():
     return Path(os.environ["ROWMILL_SOURCE"]) / "examples"
+
+
+@pytest.fixture
+def place_on(cluster, tmp_path):
+    return lambda kind: Place(cluster, kind, tmp_path)

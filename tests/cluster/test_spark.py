@@ -1,0 +1,160 @@
+"""Jobs on a real Spark cluster of two workers."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import engines as cases
+import pytest
+import servers
+from engines import SPREAD, Engines, orders
+from servers import wait_until
+
+QUIETLY = ("--conf", "spark.ui.enabled=false")
+COPYING = ("produce", "t", f"--producer={SPREAD}:gated", "-Dgate=gate", "-Dat=9777")
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    with servers.start_spark(tmp_path_factory.mktemp("spark")) as spark:
+        yield spark
+
+
+def engines_on(spark, folder, env, **where):
+    spark.wait_until_idle()
+    (folder / "tmp").mkdir()
+    own = {"PATH": f"{spark.programs}:{env['PATH']}", "TMPDIR": str(folder / "tmp")}
+    options = ["--engine=spark", f"--master={spark.url}", *QUIETLY]
+    return Engines(folder, options, {**env, **spark.env, **own}, **where)
+
+
+@pytest.fixture
+def engines(spark, tmp_path):
+    """On a folder that all share."""
+    yield engines_on(spark, tmp_path, dict(os.environ))
+    assert not list(tmp_path.glob("far/work/*")) and not list(tmp_path.glob("tmp/rowmill-*"))
+
+
+def remote_engines(spark, place):
+    where = {"root": place.url, "home": f"{place.url}/far", "put": place.put}
+    return engines_on(spark, place.local, place.env, **where)
+
+
+STORAGE = {
+    cases.importing: "s3",
+    cases.producing: "hdfs",
+    cases.grouping: "s3",
+    cases.gathering: None,
+    cases.mapping_and_reducing: "hdfs",
+    cases.window: "s3",
+    cases.analysing: None,
+    cases.loading_data: "hdfs",
+}
+
+
+@pytest.mark.parametrize("kind", cases.KINDS)
+def test_a_job_gives_the_local_result(spark, place_on, tmp_path, kind):
+    (tmp_path / "near").mkdir()
+    if not STORAGE[kind]:
+        kind(engines_on(spark, tmp_path, dict(os.environ)))
+        return
+    place = place_on(STORAGE[kind])
+    engines = remote_engines(spark, place)
+    kind(engines)
+    assert engines.counters["SPARK_TASKS"] >= 2
+    history = place.run("job-history", "--format=jsonl", f"--home={engines.home}")
+    assert '"engine":"spark"' in history and servers.SECRET not in history + spark.logs()
+
+
+def test_executors_use_nothing_of_their_machines(spark, engines):
+    lines = engines.call(["run", f"{SPREAD}:libraries", "--format=text"], far=True).stdout.split()
+    assert len(lines) > 5 and all(line.startswith(bytes(spark.folder)) for line in lines)
+
+
+def test_modules_and_stores_are_shipped(engines):
+    engines.put("orders.csv", orders(30000))
+    engines.put("towns.csv", b"shop,town\ns1,Leeds\ns2,Turin\n")
+    shutil.copy(SPREAD, engines.folder / "own.c")
+    job = ("mapreduce", "orders.csv", "--lib=.", "--mapper=emails", "--reducer=town")
+    gone = ("-Dgone.0=towns.csv", "-Dgone.1=own.c")
+    done = engines.call([*job, "--store=towns=towns.csv", *gone, "--format=text"], far=True)
+    assert done.stdout == b"s1\tLeeds\ns2\tTurin\n", done.stderr
+    assert not (engines.folder / "towns.csv").exists()
+
+
+def test_an_error_comes_back_as_it_is(engines):
+    engines.put("a.csv", orders(50000) + b"short,row\n")
+    assert "a.csv:50002: " in engines.failure("import", "a.csv", "--table=t")
+
+
+def start_at_gate(engines):
+    """Starts a producer, and gives it once both executors wait in the middle of their shares."""
+    engines.load(200000)
+    gate = engines.folder / "gate"
+    gate.mkdir()
+    job = subprocess.Popen(
+        engines.words([*COPYING, "--stats=far.json"], far=True),
+        cwd=engines.folder,
+        env=engines.env,
+        stderr=subprocess.PIPE,
+    )
+    wait_until(lambda: job.poll() is not None or len(list(gate.iterdir())) >= 2, str)
+    assert job.poll() is None, job.stderr.read()
+    return job, gate, [int(path.name) for path in gate.iterdir()]
+
+
+def is_running(pid):
+    stat = Path(f"/proc/{pid}/stat")
+    return stat.exists() and ") Z " not in stat.read_text()
+
+
+def test_a_lost_worker_changes_nothing(spark, engines):
+    job, gate, waiting = start_at_gate(engines)
+    spark.kill("one")
+    try:
+        wait_until(lambda: not all(map(is_running, waiting)), str)
+        (gate / "open").touch()
+        assert job.communicate(timeout=300)[1] and job.returncode == 0
+    finally:
+        spark.start_worker("one")
+    assert len(list(gate.iterdir())) == 4, "a third executor has taken over"
+    assert engines.call([*COPYING, "--stats=near.json"], far=False).returncode == 0
+    near, far = (json.loads((engines.folder / f"{n}.json").read_text()) for n in ("near", "far"))
+    assert near["counters"].items() < far["counters"].items()
+    assert far["counters"]["COPIES"] == 200000
+    engines.same_table("t", 200000)
+    before = sorted(engines.folder.glob("far/tables/default/t/*.seg"))
+    engines.plainly("shell", "--expr=ALTER TABLE t SET HISTORY = 0")
+    engines.plainly("compact", "t")
+    assert sorted(engines.folder.glob("far/tables/default/t/*.seg")) == before
+
+
+@pytest.mark.parametrize("victim", ["driver", "command", "interrupt"])
+def test_an_ended_job_commits_nothing(spark, engines, victim):
+    job, gate, waiting = start_at_gate(engines)
+    driver = int(Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text())
+    before = sorted(engines.folder.glob("near/tables/default/t/*.seg"))
+    ending = signal.SIGINT if victim == "interrupt" else signal.SIGKILL
+    os.kill(driver if victim == "driver" else job.pid, ending)
+    said = job.communicate(timeout=300)[1].decode()
+    expected = {"driver": "rowmill: Spark", "command": "", "interrupt": "rowmill: interrupted"}
+    assert job.returncode and said.startswith(expected[victim]), said
+    wait_until(lambda: not any(map(is_running, [driver, *waiting])), str)
+    assert engines.call(["log", "t"], far=True, spread=False).stdout.count(b"\n") == 1
+    engines.same_table("t", 200000)
+    # The next jobs remove what was left.
+    engines.plainly("compact", "t")
+    assert len(list(engines.folder.glob("far/tables/default/t/*.seg"))) == len(before)
+    if victim == "command":
+        engines.job("group", "t", "--by=shop")
+
+
+def test_a_master_that_is_wrong_is_named(engines):
+    engines.put("a.csv", orders(5))
+    done = engines.call(
+        ["group", "a.csv", "--by=shop", "--engine=spark", "--master=nowhere"], False
+    )
+    assert done.returncode == 1 and b"Master must" in done.stderr, done.stderr
