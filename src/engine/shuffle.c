@@ -95,8 +95,6 @@ static rowmill_status spill(rm_shuffle *self, worker_state *worker, rowmill_erro
         status = spill_bin(&worker->bins[p], &worker->spill, &pending, err);
     if (status == ROWMILL_OK)
         status = rm_file_append(&worker->spill, rm_buffer_bytes(&pending), err);
-    else if (status == ROWMILL_IO || status == ROWMILL_NOT_FOUND)
-        rm_error_append(err, "; --temp-dir chooses another folder");
     rm_buffer_free(&pending);
     rm_count(self->runtime, "BYTES_SPILLED", (int64_t)(worker->spill.written - before));
     rm_arena_reset(&worker->held);

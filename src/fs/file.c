@@ -31,6 +31,17 @@ static rowmill_status check(int code, const char *verb, const char *path, rowmil
                    code == EMFILE ? "; raise `ulimit -n`, or lower --threads" : "");
 }
 
+/* For calls that a better place for temporary files would mend. */
+static rowmill_status check_room(int code, const char *verb, const rm_file *file,
+                                 rowmill_error *err)
+{
+    const rowmill_status status = check(code, verb, file->path, err);
+
+    if (code != 0 && code != EMFILE && file->is_scratch)
+        rm_error_append(err, "; --temp-dir chooses another folder");
+    return status;
+}
+
 static rowmill_status not_local(const char *what, rowmill_error *err)
 {
     return rm_fail(err, ROWMILL_UNSUPPORTED,
@@ -108,14 +119,15 @@ rowmill_status rm_file_open(rm_env *env, const char *path, rm_open_mode mode, rm
                    : not_local(mode == RM_OPEN_SCRATCH ? "temporary files" : "this file", err);
     char *name =
         strdup(mode == RM_OPEN_SCRATCH ? rm_path_of("a temporary file in %s", path).text : path);
-    rm_handle handle;
+    rm_file opened = {.env = env, .path = name, .is_scratch = mode == RM_OPEN_SCRATCH};
 
     if (!name)
         return rm_no_memory(err);
-    const rowmill_status status = check(env->open(env, path, mode, &handle),
-                                        mode == RM_OPEN_READ ? "open" : "create", name, err);
+    const rowmill_status status =
+        check_room(env->open(env, path, mode, &opened.handle),
+                   mode == RM_OPEN_READ ? "open" : "create", &opened, err);
     if (status == ROWMILL_OK)
-        *file = (rm_file){.env = env, .handle = handle, .path = name};
+        *file = opened;
     else
         free(name);
     return status;
@@ -172,9 +184,9 @@ rowmill_status rm_file_read_all(const rm_file *file, rm_arena *arena, rowmill_by
 
 rowmill_status rm_file_append(rm_file *file, rowmill_bytes bytes, rowmill_error *err)
 {
-    RM_TRY(file->remote ? rm_remote_append(file->remote, bytes, err)
-                        : check(file->env->append(file->env, file->handle, bytes), "write",
-                                file->path, err));
+    RM_TRY(file->remote
+               ? rm_remote_append(file->remote, bytes, err)
+               : check_room(file->env->append(file->env, file->handle, bytes), "write", file, err));
     file->written += bytes.size;
     return ROWMILL_OK;
 }

@@ -35,6 +35,7 @@ typedef struct rm_file {
     rm_remote_file *remote; /* in place of the handle */
     char *path;
     uint64_t written;
+    bool is_scratch;
     bool borrowed; /* closing leaves the handle open */
 } rm_file;
 

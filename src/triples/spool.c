@@ -33,8 +33,6 @@ static rowmill_status store(rm_spool *spool, rowmill_bytes packed, uint64_t *off
     if (status == ROWMILL_OK)
         status = rm_file_append(&spool->file, packed, err);
     pthread_mutex_unlock(&spool->mutex);
-    if (status != ROWMILL_OK)
-        rm_error_append(err, "; --temp-dir chooses another folder");
     return status;
 }
 
