@@ -14,6 +14,7 @@ TOLERANCE = 1e-11
 class Kind(Enum):
     TEXT = "text"
     CATEGORY = "category"  # text with few distinct values, which peers are told
+    INT = "int"  # of 32 bits, which peers are told
     LONG = "long"
     DOUBLE = "double"
     SUM = "sum"  # of doubles: its last bits depend on the order of addition
@@ -23,6 +24,7 @@ Columns = Mapping[str, Kind]
 TYPES: dict[Kind, type[pl.DataType]] = {
     Kind.TEXT: pl.String,
     Kind.CATEGORY: pl.String,
+    Kind.INT: pl.Int32,
     Kind.LONG: pl.Int64,
     Kind.DOUBLE: pl.Float64,
     Kind.SUM: pl.Float64,

@@ -13,7 +13,7 @@ class Dataset:
     # Each field's kind, and its SQL in terms of `n` (the record's number), `total` (of records)
     # and the macros below.
     fields: Mapping[str, tuple[Kind, str]]
-    key: str = "id"
+    key: str = "id"  # or empty, for none
     timestamp: str | None = "ts"
     format: str = "csv"
     shuffled: bool = True
@@ -31,7 +31,8 @@ class Dataset:
 
     @property
     def order(self) -> list[str]:
-        return [self.key, self.timestamp] if self.versioned and self.timestamp else [self.key]
+        names = (self.key, self.timestamp if self.versioned else None)
+        return [name for name in names if name]
 
     def varied(self, name: str, rows: int, **texts: str) -> "Dataset":
         """With other SQL for some text fields, or further ones."""
@@ -130,6 +131,27 @@ WIDE = Dataset(
     | {f"c{c}": (WIDE_KINDS[c % 4][0], WIDE_KINDS[c % 4][1].format(c)) for c in range(99)},
     timestamp=None,
 )
+# Nine values in ten are missing.
+SPARSE = replace(
+    WIDE,
+    name="sparse",
+    rows=1_000_000,
+    has_gaps=True,
+    fields={
+        name: (kind, sql if name == "id" else f"if(pick(n, '{name}?', 10) = 0, {sql}, NULL)")
+        for name, (kind, sql) in WIDE.fields.items()
+    },
+)
+# Zipf's law: the first of two million ids, and of as many shops, has a twentieth of the records.
+RANK = "floor(pow(total, pick(n, '{}', 1000000000) / 1e9))::BIGINT"
+SKEWED = VERSIONS.varied(
+    "skewed",
+    2_000_000,
+    id=f"printf('u%010d', pick({RANK.format('id')}, 'name', 10000000000))",
+    shop=f"printf('shop%07d', pick({RANK.format('shop')}, 'name', 10000000))",
+)
+# Two records for each id, on average.
+UPDATES = VERSIONS.varied("updates", 2_000_000, id="printf('u%010d', pick(n, 'id', total // 2))")
 TINY = ORDERS.varied("tiny", 1000)
 LINES = ORDERS.varied("lines", 1_000_000)
 

@@ -1,9 +1,11 @@
-from . import formats, jobs, modules, python, store, triples, web, windows
+from . import formats, h2o, jobs, modules, python, shapes, store, structures, triples, web, windows
 
 GROUPS = {
     "main": jobs.MAIN,
     "memory": jobs.MEMORY,
-    "shapes": jobs.SHAPES,
+    "shapes": [*shapes.CASES, *structures.CASES],
+    "queries": shapes.QUERIES,
+    "h2o": h2o.CASES,
     "store": store.CASES,
     "formats": formats.CASES,
     "modules": modules.CASES,

@@ -1,10 +1,10 @@
-"""Import, derive, group and get: on the main table, within a memory budget, and on other shapes."""
+"""Import, derive, group and get on the main table, also within a memory budget."""
 
 from collections.abc import Mapping
 from functools import partial
 
-from ..datasets import GAPS, ORDERS, QUOTED, SORTED, TINY, URLS, VERSIONS, WIDE, Dataset
-from ..engines.engine import Grouping
+from ..datasets import ORDERS
+from ..engines.grouping import Grouping
 from ..race import Case, Timing
 from . import lineups
 from .lineups import BUDGET, BUDGET_MIB, peak_within
@@ -73,35 +73,4 @@ MEMORY = [
         partial(lineups.grouping_in_budget, ORDERS, BY_SHOP),
         conditions=peak_within(BUDGET_MIB),
     ),
-]
-
-
-def _shape(title: str, dataset: Dataset, by: Grouping) -> list[Case]:
-    return [
-        Case(f"{dataset.name}-import", f"{title}: import", partial(lineups.importing, dataset), 1),
-        Case(
-            f"{dataset.name}-group",
-            f"{title}: count and sum by {' and '.join(by.by)}",
-            partial(lineups.grouping, dataset, by),
-            1,
-            patience=2,
-        ),
-    ]
-
-
-SHAPES = [
-    *_shape("URLs with a shared prefix", URLS, BY_SHOP),
-    *_shape("Sorted input", SORTED, BY_COUNTRY),
-    *_shape("Many versions of few keys", VERSIONS, BY_COUNTRY),
-    Case(
-        "versions-group-newest",
-        "Many versions of few keys: count and sum the newest by country",
-        partial(lineups.grouping, VERSIONS, Grouping(("country",), newest=True)),
-        1,
-        patience=2,
-    ),
-    *_shape("Quoted text", QUOTED, BY_SHOP),
-    *_shape("Three values in ten missing", GAPS, BY_COUNTRY),
-    *_shape("100 columns", WIDE, Grouping(("c0", "c48"), "c97")),
-    *_shape("1,000 rows", TINY, BY_COUNTRY),
 ]

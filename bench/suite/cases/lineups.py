@@ -1,6 +1,6 @@
 """The kinds of work that Rowmill and the analytical peers all do."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,8 @@ from ..answers import Kind, read_csv
 from ..datasets import Dataset
 from ..engines.chdb import ChDB
 from ..engines.duckdb import DuckDB
-from ..engines.engine import Engine, Grouping
+from ..engines.engine import Engine
+from ..engines.grouping import Condition, Grouping
 from ..engines.polars import Polars, UncompressedPolars
 from ..engines.rowmill import Rowmill
 from ..generate import input_path, records
@@ -93,18 +94,37 @@ def grouper(engine: Engine, dataset: Dataset, store: Path | None, by: Grouping) 
 
 def grouping(dataset: Dataset, by: Grouping, rig: Rig) -> Lineup:
     tools = [grouper(engine, dataset, engine.table_of(dataset), by) for engine in engines(rig)]
-    return Lineup(tools, by.columns)
+    return Lineup(tools, by.columns(dataset))
 
 
 def grouping_file(dataset: Dataset, by: Grouping, rig: Rig) -> Lineup:
-    return Lineup([grouper(engine, dataset, None, by) for engine in engines(rig)], by.columns)
+    tools = [grouper(engine, dataset, None, by) for engine in engines(rig)]
+    return Lineup(tools, by.columns(dataset))
+
+
+def grouping_commits(dataset: Dataset, commits: int, by: Grouping, rig: Rig) -> Lineup:
+    """Rowmill's table is as that many imports left it. The peers' tables are sorted as a whole."""
+    ours, *peers = engines(rig)
+    store, path = fresh_folder(rig.work / "commits"), rig.work / "commit.csv"
+    for number in range(commits):
+        records(rig, dataset).gather_every(commits, number).sink_csv(path)
+        Rowmill(rig).load_file(dataset, path, store)
+    tools = [grouper(peer, dataset, peer.table_of(dataset), by) for peer in peers]
+    return Lineup([grouper(ours, dataset, store, by), *tools], by.columns(dataset))
+
+
+def scanning(dataset: Dataset, where: Sequence[Condition], rig: Rig) -> Lineup:
+    tools = [
+        to_csv(engine.name, engine.scratch("csv"), partial(engine.scan, dataset, store, where))
+        for engine in engines(rig)
+        for store in [engine.table_of(dataset)]
+    ]
+    return Lineup(tools, dataset.cells)
 
 
 def grouping_in_budget(dataset: Dataset, by: Grouping, rig: Rig) -> Lineup:
     ours = grouper(Rowmill(rig, BUDGET), dataset, Rowmill(rig).table_of(dataset), by)
-    total = pl.col(by.summed).sum().name.prefix("sum_")
-    expected = records(rig, dataset).group_by(by.by).agg(pl.len().alias("count"), total)
-    return Lineup([ours], by.columns, expected)
+    return Lineup([ours], by.columns(dataset), by.in_polars(dataset, records(rig, dataset)))
 
 
 def getter(engine: Engine, dataset: Dataset, store: Path) -> Contender:

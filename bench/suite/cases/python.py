@@ -12,7 +12,8 @@ from ..answers import Kind
 from ..datasets import MACROS, ORDERS
 from ..engines import in_python
 from ..engines.duckdb import DuckDB
-from ..engines.engine import REGEX, Engine, Grouping
+from ..engines.engine import REGEX, Engine
+from ..engines.grouping import Grouping
 from ..engines.in_python import InDuckDB, InRowmill
 from ..engines.polars import Polars, UncompressedPolars
 from ..engines.rowmill import TABLE, Rowmill
@@ -142,7 +143,7 @@ def _group(rig: Rig) -> Lineup:
     command = to_csv(
         "command", engine.scratch("csv"), lambda to: engine.command(store, *words, f"--output={to}")
     )
-    return Lineup([ours, command], by.columns)
+    return Lineup([ours, command], by.columns(ORDERS))
 
 
 CASES = [

@@ -123,7 +123,7 @@ def _aged_group(rig: Rig) -> Lineup:
         replace(lineups.grouper(Rowmill(rig), ORDERS, store, BY_COUNTRY), name=name)
         for name, store in _aged_and_fresh(rig).items()
     ]
-    return Lineup(contenders, BY_COUNTRY.columns)
+    return Lineup(contenders, BY_COUNTRY.columns(ORDERS))
 
 
 def _paging(cells: str, rig: Rig) -> Lineup:

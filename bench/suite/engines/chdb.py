@@ -1,6 +1,7 @@
 """chDB (ClickHouse), on a MergeTree table."""
 
 import re
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -12,11 +13,13 @@ from ..datasets import LOG_AS_CSV, Dataset
 from ..duckdb_cli import literal
 from ..generate import input_pattern
 from ..rig import Sample
-from .engine import ANCHORED_REGEX, Engine, Grouping
+from .engine import ANCHORED_REGEX, Engine
+from .grouping import Condition, Grouping, where_clause
 
 TYPES = {
     Kind.TEXT: "String",
     Kind.CATEGORY: "LowCardinality(String)",
+    Kind.INT: "Int32",
     Kind.LONG: "Int64",
     Kind.DOUBLE: "Float64",
 }
@@ -27,7 +30,7 @@ DURABLE = "SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, old_parts_
 def _declare(dataset: Dataset, columns: Columns) -> str:
     def type_of(name: str, kind: Kind) -> str:
         if dataset.has_gaps and name not in dataset.order:
-            return re.sub("String|Int64|Float64", r"Nullable(\g<0>)", TYPES[kind])
+            return re.sub("String|Int32|Int64|Float64", r"Nullable(\g<0>)", TYPES[kind])
         return TYPES[kind]
 
     return ", ".join(f"{name} {type_of(name, kind)}" for name, kind in columns.items())
@@ -84,6 +87,12 @@ class ChDB(Engine):
     def group(self, dataset: Dataset, store: Path | None, by: Grouping, output: Path) -> Sample:
         source = "t" if store else f"({self._select(dataset)})"
         return self.query(store, by.sql(dataset, source, "argMax"), output)
+
+    def scan(
+        self, dataset: Dataset, store: Path, where: Sequence[Condition], output: Path
+    ) -> Sample:
+        sql = f"SELECT {', '.join(dataset.cells)} FROM t {where_clause(where)}"
+        return self.query(store, sql, output)
 
     def get(self, dataset: Dataset, store: Path, key: str, output: Path) -> Sample:
         sql = f"SELECT {', '.join(dataset.cells)} FROM t WHERE {dataset.key} = {literal(key)}"

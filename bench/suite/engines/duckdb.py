@@ -1,5 +1,6 @@
 """DuckDB's native command, on a database file of its own format."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
@@ -9,9 +10,16 @@ from ..datasets import LOG_AS_CSV, Dataset
 from ..duckdb_cli import duckdb, literal
 from ..generate import input_pattern
 from ..rig import Sample
-from .engine import ANCHORED_REGEX, Engine, Grouping
+from .engine import ANCHORED_REGEX, Engine
+from .grouping import Condition, Grouping, where_clause
 
-TYPES = {Kind.TEXT: "VARCHAR", Kind.CATEGORY: "VARCHAR", Kind.LONG: "BIGINT", Kind.DOUBLE: "DOUBLE"}
+TYPES = {
+    Kind.TEXT: "VARCHAR",
+    Kind.CATEGORY: "VARCHAR",
+    Kind.INT: "INTEGER",
+    Kind.LONG: "BIGINT",
+    Kind.DOUBLE: "DOUBLE",
+}
 
 
 def _declare(columns: Columns) -> str:
@@ -41,8 +49,8 @@ class DuckDB(Engine):
         return duckdb(self.rig, f"COPY ({sql}) TO {literal(output)}", *database)
 
     def load(self, dataset: Dataset, store: Path) -> Sample:
-        sql = f"CREATE TABLE t AS FROM {self.source(dataset)} ORDER BY {', '.join(dataset.order)}"
-        return self.execute(sql, store)
+        order = f"ORDER BY {', '.join(dataset.order)}" if dataset.order else ""
+        return self.execute(f"CREATE TABLE t AS FROM {self.source(dataset)} {order}", store)
 
     def derive(self, store: Path) -> Sample:
         return self.store_column(
@@ -56,6 +64,12 @@ class DuckDB(Engine):
     def group(self, dataset: Dataset, store: Path | None, by: Grouping, output: Path) -> Sample:
         source = "t" if store else self.source(dataset)
         return self.query(store, by.sql(dataset, source, "arg_max"), output)
+
+    def scan(
+        self, dataset: Dataset, store: Path, where: Sequence[Condition], output: Path
+    ) -> Sample:
+        sql = f"SELECT {', '.join(dataset.cells)} FROM t {where_clause(where)}"
+        return self.query(store, sql, output)
 
     def get(self, dataset: Dataset, store: Path, key: str, output: Path) -> Sample:
         sql = f"SELECT {', '.join(dataset.cells)} FROM t WHERE {dataset.key} = {literal(key)}"

@@ -1,42 +1,19 @@
 """What the cases ask of Rowmill and of each analytical peer."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
 
 import polars as pl
 
-from ..answers import Columns, Kind
 from ..datasets import Dataset
 from ..rig import Rig, Sample, fresh_folder
+from .grouping import Condition, Grouping
 
 REGEX = ".*@(.*)"
 # Rowmill matches whole values. Peers search unless the pattern is anchored, which is slower.
 ANCHORED_REGEX = f"^{REGEX}$"
-
-
-@dataclass(frozen=True)
-class Grouping:
-    by: tuple[str, ...]
-    summed: str = "amount"
-    newest: bool = False  # of a dataset whose keys repeat: count only each key's newest record
-
-    @property
-    def columns(self) -> Columns:
-        sums = {"count": Kind.LONG, f"sum_{self.summed}": Kind.SUM}
-        return dict.fromkeys(self.by, Kind.TEXT) | sums
-
-    def sql(self, dataset: Dataset, source: str, arg_max: str) -> str:
-        by = ", ".join(self.by)
-        if self.newest:
-            values = ", ".join(
-                f"{arg_max}({name}, {dataset.timestamp}) AS {name}"
-                for name in (*self.by, self.summed)
-            )
-            source = f"(SELECT {values} FROM {source} GROUP BY {dataset.key})"
-        aggregates = f"count(*) AS count, sum({self.summed}) AS sum_{self.summed}"
-        return f"SELECT {by}, {aggregates} FROM {source} GROUP BY {by}"
 
 
 class Engine(ABC):
@@ -61,6 +38,12 @@ class Engine(ABC):
     @abstractmethod
     def group(self, dataset: Dataset, store: Path | None, by: Grouping, output: Path) -> Sample:
         """Without a store, straight from the dataset's file."""
+
+    @abstractmethod
+    def scan(
+        self, dataset: Dataset, store: Path, where: Sequence[Condition], output: Path
+    ) -> Sample:
+        """The dataset's cells, of the rows that meet the conditions."""
 
     @abstractmethod
     def get(self, dataset: Dataset, store: Path, key: str, output: Path) -> Sample: ...

@@ -1,7 +1,7 @@
 """Polars, on a Parquet file. The plain functions run in an interpreter of their own."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -13,7 +13,8 @@ from ..answers import Columns, Kind
 from ..datasets import LOG_AS_CSV, Dataset
 from ..generate import input_pattern
 from ..rig import Sample
-from .engine import ANCHORED_REGEX, Engine, Grouping
+from .engine import ANCHORED_REGEX, Engine
+from .grouping import Condition, Grouping, filtered
 
 Codec = Literal["lz4", "uncompressed"]
 TYPES = answers.TYPES | {Kind.CATEGORY: pl.Categorical}
@@ -35,32 +36,34 @@ def _scan(dataset: Dataset, path: Path) -> pl.LazyFrame:
     return pl.scan_csv(path, schema=_schema(dataset.columns))
 
 
-def _table(store: Path, name: str = "t") -> pl.LazyFrame:
+def table(store: Path, name: str = "t") -> pl.LazyFrame:
     return pl.scan_parquet(store / f"{name}.parquet")
 
 
-def _store(rows: pl.LazyFrame, store: Path, name: str, codec: Codec) -> None:
+def write(rows: pl.LazyFrame, store: Path, name: str, codec: Codec) -> None:
     rows.sink_parquet(store / f"{name}.parquet", compression=codec, sync_on_close="all")
 
 
 def _load(dataset: Dataset, path: Path, store: Path, codec: Codec) -> None:
-    _store(_scan(dataset, path).sort(dataset.order), store, "t", codec)
+    rows = _scan(dataset, path)
+    write(rows.sort(dataset.order) if dataset.order else rows, store, "t", codec)
 
 
 def _derive(column: pl.Expr, store: Path, codec: Codec) -> None:
-    _store(_table(store).select(column), store, "derived", codec)
+    write(table(store).select(column), store, "derived", codec)
 
 
 def _group(dataset: Dataset, source: Path, by: Grouping, output: Path) -> None:
-    rows = _table(source) if source.is_dir() else _scan(dataset, source)
-    if by.newest:
-        rows = rows.group_by(dataset.key).agg(pl.col(*by.by, by.summed).last())
-    total = pl.col(by.summed).sum().name.prefix("sum_")
-    rows.group_by(by.by).agg(pl.len().alias("count"), total).sink_csv(output)
+    rows = table(source) if source.is_dir() else _scan(dataset, source)
+    by.in_polars(dataset, rows).sink_csv(output)
+
+
+def _filter(dataset: Dataset, store: Path, where: Sequence[Condition], output: Path) -> None:
+    filtered(table(store), where).select(*dataset.cells).sink_csv(output)
 
 
 def _get(dataset: Dataset, store: Path, key: str, output: Path) -> None:
-    _table(store).filter(pl.col(dataset.key) == key).select(*dataset.cells).sink_csv(output)
+    table(store).filter(pl.col(dataset.key) == key).select(*dataset.cells).sink_csv(output)
 
 
 def _timed(work: Callable[..., None], *arguments: object) -> float:
@@ -88,14 +91,19 @@ class Polars(Engine):
     def group(self, dataset: Dataset, store: Path | None, by: Grouping, output: Path) -> Sample:
         return self.run(_group, dataset, store or input_pattern(self.rig, dataset), by, output)
 
+    def scan(
+        self, dataset: Dataset, store: Path, where: Sequence[Condition], output: Path
+    ) -> Sample:
+        return self.run(_filter, dataset, store, where, output)
+
     def get(self, dataset: Dataset, store: Path, key: str, output: Path) -> Sample:
         return self.run(_get, dataset, store, key, output)
 
     def loaded(self, dataset: Dataset, store: Path) -> pl.LazyFrame:
-        return _table(store)
+        return table(store)
 
     def derived(self, store: Path) -> pl.LazyFrame:
-        return pl.concat([_table(store), _table(store, "derived")], how="horizontal")
+        return pl.concat([table(store), table(store, "derived")], how="horizontal")
 
 
 class UncompressedPolars(Polars):

@@ -9,7 +9,8 @@ from ..answers import read_csv
 from ..datasets import Dataset
 from ..generate import input_path
 from ..rig import Rig, Sample
-from .engine import REGEX, Engine, Grouping
+from .engine import REGEX, Engine
+from .grouping import Condition, Grouping
 
 TABLE = "t"
 
@@ -40,7 +41,9 @@ class Rowmill(Engine):
         return self.load_file(dataset, input_path(self.rig, dataset), store)
 
     def load_file(self, dataset: Dataset, path: Path, store: Path) -> Sample:
-        options = [f"--table={TABLE}", f"--key={dataset.key}"]
+        options = [f"--table={TABLE}"]
+        if dataset.key:
+            options.append(f"--key={dataset.key}")
         if dataset.timestamp:
             options.append(f"--timestamp={dataset.timestamp}")
         if dataset.format == "xml":
@@ -55,8 +58,14 @@ class Rowmill(Engine):
         versions = "all" if dataset.versioned and not by.newest else "1"
         table: list[str | Path] = [TABLE, f"--max-versions={versions}"]
         source = table if store else [input_path(self.rig, dataset)]
-        options = [f"--by={','.join(by.by)}", f"--agg=count,sum:{by.summed}", "--format=csv"]
+        options = [f"--by={','.join(by.by)}", f"--agg={','.join(by.aggregates)}", "--format=csv"]
+        options += [f"--where={each.sql}" for each in by.where]
         return self.command(store or self.rig.work, "group", *source, *options, output=output)
+
+    def scan(
+        self, dataset: Dataset, store: Path, where: Sequence[Condition], output: Path
+    ) -> Sample:
+        return self.print_csv(store, ["scan", TABLE, *(f"--where={c.sql}" for c in where)], output)
 
     def get(self, dataset: Dataset, store: Path, key: str, output: Path) -> Sample:
         return self.command(store, "get", TABLE, key, "--format=csv", output=output)
