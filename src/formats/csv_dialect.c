@@ -281,25 +281,44 @@ static shape shape_of(rowmill_bytes text, char point)
     return ends_in_digit ? NUMBERED : WORDS;
 }
 
-/* Years and dates do head columns, but not columns of years and dates. */
-static bool is_like_a_value(const reading *self, uint32_t field, char point)
+/* Whether the field has values, and all have that shape; numbered ones also the name's stem. */
+static bool heads_only(const reading *self, uint32_t field, shape wanted, char point)
 {
-    const rowmill_bytes name = bare_field(self, &self->records[self->header], field);
-    const shape own = shape_of(name, point);
+    const rowmill_bytes stem =
+        without_last_digits(bare_field(self, &self->records[self->header], field));
     bool any = false;
 
-    if (own == WORDS || own == NUMBER)
-        return own == NUMBER;
     for (const record *row = &self->records[self->header + 1]; row < self->records + self->count;
          row++) {
         const rowmill_bytes value = field < row->width ? bare_field(self, row, field) : rm_text("");
-        if (value.size &&
-            (shape_of(value, point) != own ||
-             (own == NUMBERED && !rm_equal(without_last_digits(name), without_last_digits(value)))))
+        if (value.size && (shape_of(value, point) != wanted ||
+                           (wanted == NUMBERED && !rm_equal(stem, without_last_digits(value)))))
             return false;
         any |= value.size > 0;
     }
     return any;
+}
+
+/* Such as v1 and v2 above plain numbers, which cannot be a record. */
+static bool numbers_its_names(const reading *self, char point)
+{
+    const record *header = &self->records[self->header];
+    uint32_t count = 0;
+
+    for (uint32_t field = 0; field < header->width && count < 2; field++)
+        count += shape_of(bare_field(self, header, field), point) == NUMBERED &&
+                 heads_only(self, field, NUMBER, point);
+    return count == 2;
+}
+
+/* Years and dates do head columns, but not columns of years and dates. */
+static bool is_like_a_value(const reading *self, uint32_t field, char point, bool may_be_numbered)
+{
+    const shape own = shape_of(bare_field(self, &self->records[self->header], field), point);
+
+    if (own == WORDS || own == NUMBER || (own == NUMBERED && may_be_numbered))
+        return own == NUMBER;
+    return heads_only(self, field, own, point);
 }
 
 /* A name that is also a value in its column, or NULL. A record that repeats a whole header of
@@ -394,9 +413,11 @@ static rowmill_status detect(rowmill_bytes head, bool whole, const rm_csv_hints 
     out->point = decimal_mark(best);
     out->quotes_all = quotes_all(best);
     RM_TRY(take_names(best, arena, out, err));
+    const bool numbered = numbers_its_names(best, out->point);
     for (uint32_t field = 0; !hints->name_count && !out->value_in_header && field < out->width;
          field++)
-        if (is_like_a_value(best, field, '.') || is_like_a_value(best, field, out->point))
+        if (is_like_a_value(best, field, '.', numbered) ||
+            is_like_a_value(best, field, out->point, numbered))
             out->value_in_header = out->names[field];
     if (!hints->name_count && !out->value_in_header)
         out->value_in_header = recurring_name(best, out->names);
