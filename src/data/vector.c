@@ -125,6 +125,40 @@ uint32_t rm_vector_count(const rm_vector *vector, rm_state state)
     return state == RM_PRESENT ? vector->count : 0;
 }
 
+#ifdef RM_X86
+RM_TARGET_AVX512 static uint32_t list_rows_avx512(const uint8_t *bytes, uint32_t count,
+                                                  uint8_t wanted, uint32_t *rows)
+{
+    __m512i places = _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
+    uint32_t listed = 0;
+
+    for (uint32_t at = 0; at < count; at += 16) {
+        const __mmask16 found = _mm_mask_cmpeq_epi8_mask(
+            (__mmask16)_bzhi_u32(0xffff, RM_MIN(count - at, 16U)),
+            _mm_loadu_si128((const void *)(bytes + at)), _mm_set1_epi8((char)wanted));
+        _mm512_storeu_si512(rows + listed, _mm512_maskz_compress_epi32(found, places));
+        listed += (uint32_t)__builtin_popcount(found);
+        places = _mm512_add_epi32(places, _mm512_set1_epi32(16));
+    }
+    return listed;
+}
+#endif
+
+uint32_t rm_list_rows(const uint8_t *bytes, uint32_t count, uint8_t wanted, uint32_t *rows)
+{
+    uint32_t listed = 0;
+
+#ifdef RM_X86
+    if (rm_cpu() == RM_CPU_AVX512)
+        return list_rows_avx512(bytes, count, wanted, rows);
+#endif
+    for (uint32_t at = 0; at < count; at++) {
+        rows[listed] = at;
+        listed += bytes[at] == wanted;
+    }
+    return listed;
+}
+
 static bool is_contiguous(const rm_vector *vector)
 {
     return !vector->codes && vector->ends == vector->begins + 1;
@@ -223,8 +257,8 @@ rowmill_status rm_vector_take(const rm_vector *vector, const uint32_t *rows, uin
     return ROWMILL_OK;
 }
 
-rowmill_status rm_vector_fill_gaps(rm_vector *vector, const uint32_t *gaps, uint32_t base,
-                                   uint32_t count, rm_arena *arena, rowmill_error *err)
+rowmill_status rm_vector_fill_gaps(rm_vector *vector, const uint32_t *gaps, uint32_t count,
+                                   rm_arena *arena, rowmill_error *err)
 {
     const bool views = rm_type_is_text(vector->type) && !vector->codes;
 
@@ -233,7 +267,7 @@ rowmill_status rm_vector_fill_gaps(rm_vector *vector, const uint32_t *gaps, uint
         memcpy(vector->ends, vector->begins + 1, vector->count * sizeof *vector->ends);
     }
     for (uint32_t i = count; i-- > 0;) {
-        const uint32_t to = gaps[i] - base, from = --vector->count;
+        const uint32_t to = gaps[i], from = --vector->count;
         if (vector->states)
             vector->states[to] = vector->states[from];
         if (views) {

@@ -51,6 +51,17 @@ RM_INLINE rowmill_bytes rm_vector_text(const rm_vector *vector, size_t row)
     return rm_vector_entry(vector, vector->codes ? vector->codes[row] : row);
 }
 
+/* Whether two padded texts of this size are equal. No branch depends on their bytes. */
+RM_INLINE bool rm_same_padded(const char *a, const char *b, size_t size)
+{
+    uint64_t difference = 0;
+    size_t at = 0;
+
+    for (; at + 8 < size; at += 8)
+        difference |= rm_load64(a + at) ^ rm_load64(b + at);
+    return !(difference | (rm_load_short(a + at, size - at) ^ rm_load_short(b + at, size - at)));
+}
+
 /* A null for any row without a value. */
 RM_INLINE rm_value rm_vector_value(const rm_vector *vector, size_t row)
 {
@@ -83,6 +94,9 @@ rm_vector rm_vector_slice(const rm_vector *vector, uint32_t first, uint32_t coun
 rm_vector rm_vector_entries(const rm_vector *vector);
 /* How many rows are in this state. */
 uint32_t rm_vector_count(const rm_vector *vector, rm_state state);
+/* Writes the places of the bytes that are `wanted` to `rows`, and returns their number. Both arrays
+ * are padded. */
+uint32_t rm_list_rows(const uint8_t *bytes, uint32_t count, uint8_t wanted, uint32_t *rows);
 /* The sum of the lengths of the rows' texts. */
 size_t rm_vector_text_size(const rm_vector *vector);
 typedef struct rm_lengths {
@@ -99,10 +113,10 @@ rowmill_bytes rm_vector_text_span(const rm_vector *vector);
 /* The given rows, in that order. Text is not copied. */
 rowmill_status rm_vector_take(const rm_vector *vector, const uint32_t *rows, uint32_t count,
                               rm_arena *arena, rm_vector *out, rowmill_error *err);
-/* Drops the rising rows `gaps[i] - base` by moving the last rows into their places. The vector's
+/* Drops the rising rows `gaps` by moving the last rows into their places. The vector's
  * arrays must be its own. */
-rowmill_status rm_vector_fill_gaps(rm_vector *vector, const uint32_t *gaps, uint32_t base,
-                                   uint32_t count, rm_arena *arena, rowmill_error *err);
+rowmill_status rm_vector_fill_gaps(rm_vector *vector, const uint32_t *gaps, uint32_t count,
+                                   rm_arena *arena, rowmill_error *err);
 /* The same rows without codes. */
 rowmill_status rm_vector_flatten(const rm_vector *vector, rm_arena *arena, rm_vector *out,
                                  rowmill_error *err);

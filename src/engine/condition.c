@@ -1,5 +1,6 @@
 #include "engine/condition.h"
 
+#include "base/cpu.h"
 #include "data/avro_logical.h"
 
 #include <strings.h>
@@ -152,60 +153,130 @@ bool rm_condition_holds(const rm_condition *condition, const rm_value *value)
     return condition->comparison & (order < 0 ? RM_LESS : order > 0 ? RM_GREATER : RM_EQUAL);
 }
 
-/* Neither has a branch, as none could be predicted. */
-#define NARROW(test)                                                    \
-    for (size_t i = 0, all = *count; i < all; i++) {                    \
-        const uint32_t row = rows[i];                                   \
-        rows[kept] = row;                                               \
-        kept += (!states || states[row] == RM_PRESENT) & ((test) != 0); \
-    }
+/* The bit of rm_comparison for each row, against a literal that is no NaN. */
 #define ORDER_BIT(a, b) \
-    (((a) < (b)) * RM_LESS | ((a) == (b)) * RM_EQUAL | !((a) <= (b)) * RM_GREATER)
+    (uint8_t)(((a) < (b)) * RM_LESS | ((a) == (b)) * RM_EQUAL | !((a) <= (b)) * RM_GREATER)
 
-static rowmill_status narrow(const rm_condition *condition, const rm_vector *column, uint32_t *rows,
-                             uint32_t *count, rm_arena *arena, rowmill_error *err)
+RM_INLINE void test_numbers_body(const rm_vector *column, const rm_condition *condition,
+                                 uint8_t *restrict passes)
 {
-    const unsigned wanted = condition->comparison;
+    const uint8_t wanted = (uint8_t)condition->comparison;
     const rm_value literal = condition->value;
-    const uint8_t *states = column->states;
-    uint32_t kept = 0;
-    bool *holds;
+    const rm_vector values = *column;
 
-    if (wanted < RM_IS_NULL && column->codes && column->entries < *count) {
-        RM_NEW(holds, arena, column->entries);
-        for (uint32_t e = 0; e < column->entries; e++)
-            holds[e] = rm_condition_holds(
-                condition, &(rm_value){.type = column->type, .text = rm_vector_entry(column, e)});
-        NARROW(holds[column->codes[row]])
-    } else if (wanted < RM_IS_NULL && rm_type_is_integer(column->type) &&
-               rm_type_is_integer(literal.type)) {
-        NARROW(wanted & ORDER_BIT(column->integers[row], literal.integer))
-    } else if (wanted < RM_IS_NULL && rm_type_is_real(column->type) &&
-               rm_type_is_real(literal.type) && literal.real == literal.real) {
-        NARROW(wanted & ORDER_BIT(column->reals[row], literal.real))
-    } else {
-        for (uint32_t i = 0; i < *count; i++) {
-            const rm_value value = rm_vector_value(column, rows[i]);
-            rows[kept] = rows[i];
-            kept += rm_condition_holds(condition, &value);
-        }
+    if (rm_type_is_real(values.type))
+        for (size_t row = 0; row < values.count; row++)
+            passes[row] &= (wanted & ORDER_BIT(values.reals[row], literal.real)) != 0;
+    else
+        for (size_t row = 0; row < values.count; row++)
+            passes[row] &= (wanted & ORDER_BIT(values.integers[row], literal.integer)) != 0;
+}
+RM_VECTORISED(void, , test_numbers,
+              (const rm_vector *column, const rm_condition *condition, uint8_t *passes),
+              (column, condition, passes))
+
+/* Of a vector without codes. The literal is padded. */
+static void test_texts(rm_vector texts, rowmill_bytes literal, unsigned wanted,
+                       uint8_t *restrict passes)
+{
+    const bool is_equality = wanted == RM_EQUAL || wanted == RM_UNEQUAL;
+
+    for (size_t row = 0; is_equality && row < texts.count; row++) {
+        const rowmill_bytes text = rm_vector_entry(&texts, row);
+        const bool same = (text.size == literal.size) &
+                          rm_same_padded(text.size < literal.size ? literal.data : text.data,
+                                         literal.data, literal.size);
+        passes[row] &= same == (wanted == RM_EQUAL);
     }
-    *count = kept;
+    for (size_t row = 0; !is_equality && row < texts.count; row++) {
+        const int order = rm_compare_padded(rm_vector_entry(&texts, row), literal);
+        passes[row] &= (wanted & ORDER_BIT(order, 0)) != 0;
+    }
+}
+
+static rowmill_status test_text_column(const rm_vector *column, const rm_condition *condition,
+                                       uint8_t *restrict passes, rm_arena *arena,
+                                       rowmill_error *err)
+{
+    rowmill_bytes literal = condition->value.text;
+    const uint32_t *codes = column->codes;
+    uint8_t *holds;
+    rm_vector flat;
+
+    RM_NEED(literal.data = rm_arena_copy(arena, literal));
+    if (!codes || column->entries >= column->count) {
+        RM_TRY(rm_vector_flatten(column, arena, &flat, err));
+        test_texts(flat, literal, condition->comparison, passes);
+        return ROWMILL_OK;
+    }
+    RM_NEW(holds, arena, column->entries);
+    memset(holds, 1, column->entries);
+    test_texts(rm_vector_entries(column), literal, condition->comparison, holds);
+    for (size_t row = 0, count = column->count; row < count; row++)
+        passes[row] &= holds[codes[row]];
+    return ROWMILL_OK;
+}
+
+/* Whether a number can be compared in the column's own type. */
+static bool is_comparable(const rm_value *literal, rm_type type)
+{
+    if (rm_type_is_real(type) && rm_type_is_real(literal->type))
+        return literal->real == literal->real;
+    return rm_type_is_integer(type) && rm_type_is_integer(literal->type);
+}
+
+/* Clears `passes` for the rows in which the condition does not hold. */
+static rowmill_status test(const rm_condition *condition, const rm_vector *column,
+                           uint8_t *restrict passes, rm_arena *arena, rowmill_error *err)
+{
+    const bool wants_nulls = condition->comparison == RM_IS_NULL;
+    const uint8_t *states = column->states;
+    const size_t count = column->count;
+
+    if (column->type == RM_TYPE_NULL || (wants_nulls && !states)) {
+        if (wants_nulls != (column->type == RM_TYPE_NULL))
+            memset(passes, 0, count);
+        return ROWMILL_OK;
+    }
+    for (size_t row = 0; states && row < count; row++)
+        passes[row] &= (states[row] != RM_PRESENT) == wants_nulls;
+    if (condition->comparison >= RM_IS_NULL)
+        return ROWMILL_OK;
+    if (rm_type_is_text(column->type) && rm_type_is_text(condition->value.type))
+        return test_text_column(column, condition, passes, arena, err);
+    if (is_comparable(&condition->value, column->type)) {
+        test_numbers(column, condition, passes);
+        return ROWMILL_OK;
+    }
+    for (size_t row = 0; row < count; row++) {
+        const rm_value value = rm_vector_value(column, row);
+        passes[row] = passes[row] && rm_condition_holds(condition, &value);
+    }
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_passing_rows(const rm_condition *conditions, size_t count, const rm_batch *batch,
+                               rm_arena *arena, uint32_t **rows, uint32_t *passed,
+                               rowmill_error *err)
+{
+    uint8_t *passes;
+
+    RM_NEW(passes, arena, batch->count);
+    RM_NEW(*rows, arena, batch->count);
+    memset(passes, 1, batch->count);
+    for (size_t c = 0; c < count; c++)
+        RM_TRY(test(&conditions[c], &batch->columns[conditions[c].column], passes, arena, err));
+    *passed = rm_list_rows(passes, batch->count, 1, *rows);
     return ROWMILL_OK;
 }
 
 rowmill_status rm_filter_rows(const rm_condition *conditions, size_t count, rm_batch *rows,
                               rm_arena *arena, rowmill_error *err)
 {
-    uint32_t *kept, left = rows->count;
+    uint32_t *kept, left;
 
     if (count == 0)
         return ROWMILL_OK;
-    RM_NEW(kept, arena, left);
-    for (uint32_t row = 0; row < left; row++)
-        kept[row] = row;
-    for (size_t c = 0; c < count; c++)
-        RM_TRY(
-            narrow(&conditions[c], &rows->columns[conditions[c].column], kept, &left, arena, err));
+    RM_TRY(rm_passing_rows(conditions, count, rows, arena, &kept, &left, err));
     return left == rows->count ? ROWMILL_OK : rm_batch_take(rows, kept, left, arena, rows, err);
 }

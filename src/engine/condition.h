@@ -34,6 +34,10 @@ rowmill_status rm_condition_parse(const char *text, rm_arena *arena, rm_conditio
 rowmill_status rm_condition_bind(rm_condition *condition, rm_type type, rowmill_error *err);
 /* As in SQL, a comparison with a null is false. */
 bool rm_condition_holds(const rm_condition *condition, const rm_value *value);
+/* Lists the rows for which all conditions hold. */
+rowmill_status rm_passing_rows(const rm_condition *conditions, size_t count, const rm_batch *batch,
+                               rm_arena *arena, uint32_t **rows, uint32_t *passed,
+                               rowmill_error *err);
 /* Keeps the rows for which all conditions hold. */
 rowmill_status rm_filter_rows(const rm_condition *conditions, size_t count, rm_batch *rows,
                               rm_arena *arena, rowmill_error *err);

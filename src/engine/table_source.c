@@ -27,9 +27,22 @@ typedef struct table_source {
     binding *bindings;
     rm_selection *selections;
     rm_request request, newest_request;
+    rm_sieve sieve;
+    rm_condition *sifted; /* those that can be tested on a reader's batch, by its columns */
+    size_t sifted_count;
     bool shows_keys;
     readers *readers;
 } table_source;
+
+static uint32_t select_once(table_source *self, rm_selection selection)
+{
+    for (uint32_t s = 0; s < self->request.count; s++)
+        if (self->selections[s].column == selection.column && !rm_column_is_map(selection.column) &&
+            self->selections[s].aspect == selection.aspect)
+            return s;
+    self->selections[self->request.count] = selection;
+    return self->request.count++;
+}
 
 static rowmill_status bind_column(table_source *self, const rm_source_column *column,
                                   rm_field *field, binding *out, rowmill_error *err)
@@ -80,9 +93,8 @@ static rowmill_status bind_column(table_source *self, const rm_source_column *co
     RM_NEED(field->name);
     RM_TRY(rm_decoded_type(layout, selection.column, &field->type, err));
     *out = (binding){.origin = FROM_CELLS,
-                     .index = self->request.count,
+                     .index = select_once(self, selection),
                      .fills = self->read.every_write && !measured};
-    self->selections[self->request.count++] = selection;
     return ROWMILL_OK;
 }
 
@@ -278,14 +290,19 @@ static rowmill_status entities_of(const table_source *self, const rm_vector *key
     return ROWMILL_OK;
 }
 
+static rowmill_status open_decoder(const table_source *self, const binding *cells,
+                                   rm_cell_decoder **out, rowmill_error *err)
+{
+    return rm_cell_decoder_open(self->read.snapshot->layout, self->selections[cells->index].column,
+                                NULL, RM_AS_JSON, out, err);
+}
+
 static rowmill_status open_readers(table_source *self, readers *own, rowmill_error *err)
 {
     RM_NEED(own->decoders = calloc(self->base.width + 1, sizeof(rm_cell_decoder *)));
     for (uint32_t c = 0; c < self->base.width; c++)
         if (self->bindings[c].origin == FROM_CELLS)
-            RM_TRY(rm_cell_decoder_open(self->read.snapshot->layout,
-                                        self->selections[self->bindings[c].index].column, NULL,
-                                        RM_AS_JSON, &own->decoders[c], err));
+            RM_TRY(open_decoder(self, &self->bindings[c], &own->decoders[c], err));
     return rm_reader_open(self->read.table, self->main_runs, &self->request, NULL, &own->main, err);
 }
 
@@ -386,6 +403,44 @@ static rowmill_status plan_filling(table_source *self, rowmill_error *err)
     return ROWMILL_OK;
 }
 
+static rowmill_status pass(const void *context, const rm_batch *batch, rm_arena *arena,
+                           uint32_t **rows, uint32_t *count, rowmill_error *err)
+{
+    const table_source *self = context;
+
+    return rm_passing_rows(self->sifted, self->sifted_count, batch, arena, rows, count, err);
+}
+
+/* The reader can test the cells that need neither decoding nor filling. */
+static rowmill_status plan_sieve(table_source *self, rowmill_error *err)
+{
+    rm_source *source = &self->base;
+    bool *needs;
+
+    if (self->newest_request.count || self->request.rows == RM_ROWS_ANYHOW)
+        return ROWMILL_OK;
+    RM_NEW_ZERO(needs, &source->arena, self->request.count);
+    for (size_t c = 0; c < source->condition_count; c++) {
+        rm_condition condition = source->conditions[c];
+        const binding *own = &self->bindings[condition.column];
+        rm_cell_decoder *decoder;
+
+        if (own->origin != FROM_CELLS)
+            continue;
+        RM_TRY(open_decoder(self, own, &decoder, err));
+        const bool is_decoded = decoder != NULL;
+        rm_cell_decoder_close(decoder);
+        if (is_decoded)
+            continue;
+        needs[own->index] = true;
+        condition.column = RM_FIRST_CELL + own->index;
+        RM_PUSH(self->sifted, self->sifted_count, &source->arena, condition);
+    }
+    self->sieve = (rm_sieve){needs, pass, self};
+    self->request.sieve = self->sifted_count ? &self->sieve : NULL;
+    return ROWMILL_OK;
+}
+
 rowmill_status rm_table_source_open(const rm_table_read *read, const rm_source_request *request,
                                     rm_source **out, rowmill_error *err)
 {
@@ -421,7 +476,8 @@ rowmill_status rm_table_source_open(const rm_table_read *read, const rm_source_r
     }
     if (read->every_write)
         RM_TRY(plan_filling(self, err));
-    return rm_source_bind(source, err);
+    RM_TRY(rm_source_bind(source, err));
+    return plan_sieve(self, err);
 }
 
 rowmill_status rm_table_read_divide(rm_table_read *read, rowmill_bytes start, rowmill_bytes limit,

@@ -128,38 +128,37 @@ RM_TARGET_AVX2 static void unpack_avx2(const char *from, unsigned bits, size_t c
 }
 #endif
 
-/* False if this processor has no vector code for the case. */
-static bool unpack_vectors(rm_packed packed, size_t first, size_t count, void *out, size_t size)
+/* Returns how many values it left undone, from the first on. */
+static size_t unpack_vectors(rm_packed packed, size_t first, size_t count, void *out, size_t size)
 {
 #ifdef RM_X86
-    if (count < 64 || first % 8)
-        return false;
-    const char *from = packed.data + first / 8 * packed.bits;
+    if (count < 64)
+        return count;
+    const size_t lead = -first % 8;
+    const char *from = packed.data + (first + lead) / 8 * packed.bits;
     if (rm_cpu() == RM_CPU_AVX512 && (size == 8 || packed.bits <= 25))
-        unpack_avx512(from, packed.bits, count, out, size);
+        unpack_avx512(from, packed.bits, count - lead, (char *)out + lead * size, size);
     else if (rm_cpu() == RM_CPU_AVX2 && packed.bits <= 25)
-        unpack_avx2(from, packed.bits, count, out, size);
+        unpack_avx2(from, packed.bits, count - lead, (char *)out + lead * size, size);
     else
-        return false;
-    return true;
+        return count;
+    return lead;
 #else
-    (void)packed, (void)first, (void)count, (void)out, (void)size;
-    return false;
+    (void)packed, (void)first, (void)out, (void)size;
+    return count;
 #endif
 }
 
 void rm_unpack_64(rm_packed packed, size_t first, size_t count, uint64_t *out)
 {
-    if (!unpack_vectors(packed, first, count, out, sizeof *out))
-        for (size_t i = 0; i < count; i++)
-            out[i] = rm_packed_at(packed, first + i);
+    for (size_t i = 0, left = unpack_vectors(packed, first, count, out, sizeof *out); i < left; i++)
+        out[i] = rm_packed_at(packed, first + i);
 }
 
 void rm_unpack_32(rm_packed packed, size_t first, size_t count, uint32_t *out)
 {
-    if (!unpack_vectors(packed, first, count, out, sizeof *out))
-        for (size_t i = 0; i < count; i++)
-            out[i] = (uint32_t)rm_packed_at(packed, first + i);
+    for (size_t i = 0, left = unpack_vectors(packed, first, count, out, sizeof *out); i < left; i++)
+        out[i] = (uint32_t)rm_packed_at(packed, first + i);
 }
 
 void rm_unpack_8(rm_packed packed, size_t first, size_t count, uint8_t *out)

@@ -46,7 +46,7 @@ static bool is_plain(const rm_reader *reader, const rm_layer *layer)
 static rowmill_status overlay_column(rm_reader *reader, const rm_layer *layers, size_t count,
                                      uint32_t place, rm_vector *out, rowmill_error *err)
 {
-    const uint32_t rows = layers[0].count;
+    const uint32_t rows = rm_layer_rows(layers);
     rm_vector *values, (*ages)[RM_MARKER];
     uint32_t *best;
 
@@ -114,7 +114,28 @@ static bool are_evident(const rm_reader *reader, const rm_layer *layers, size_t 
     return false;
 }
 
-static rowmill_status zip(rm_reader *reader, const rm_layer *layers, size_t count, bool with_keys,
+/* Leaves the layers, and the columns that it reads, only the rows that pass the sieve. */
+static rowmill_status sift(rm_reader *reader, rm_layer *layers, size_t count, rm_batch *out,
+                           rowmill_error *err)
+{
+    const rm_sieve *sieve = reader->request->sieve;
+    uint32_t *rows, passed;
+
+    for (uint32_t s = 0; s < reader->request->count; s++)
+        if (sieve->needs[s])
+            RM_TRY(zip_column(reader, layers, count, RM_FIRST_CELL + s,
+                              &out->columns[RM_FIRST_CELL + s], err));
+    RM_TRY(sieve->pass(sieve->context, out, &reader->step, &rows, &passed, err));
+    if (passed == out->count)
+        return ROWMILL_OK;
+    for (size_t l = 0; l < count; l++) {
+        layers[l].rows = rows;
+        layers[l].picked = passed;
+    }
+    return rm_keep_rows(out, rows, passed, &reader->step, err);
+}
+
+static rowmill_status zip(rm_reader *reader, rm_layer *layers, size_t count, bool with_keys,
                           bool *evident, rm_batch *out, rowmill_error *err)
 {
     const rm_request *request = reader->request;
@@ -122,6 +143,11 @@ static rowmill_status zip(rm_reader *reader, const rm_layer *layers, size_t coun
     *evident = request->rows != RM_ROWS_THAT_EXIST || are_evident(reader, layers, count);
     *out = (rm_batch){.count = layers[0].count, .width = reader->width};
     RM_NEW_ZERO(out->columns, &reader->step, out->width);
+    /* Overlays count on finding every row of their base. */
+    if (request->sieve && count == reader->layer_count)
+        RM_TRY(sift(reader, layers, count, out, err));
+    if (out->count == 0)
+        return ROWMILL_OK;
     if (with_keys)
         RM_TRY(rm_load_column(reader, layers, RM_KEYS, &out->columns[RM_KEYS], err));
     if (request->shape == RM_WRITES && request->with_times)
@@ -129,8 +155,8 @@ static rowmill_status zip(rm_reader *reader, const rm_layer *layers, size_t coun
     if (request->shape == RM_WRITES && request->with_stamps)
         RM_TRY(rm_load_column(reader, layers, RM_STAMPS, &out->columns[RM_STAMPS], err));
     for (uint32_t c = RM_MARKER; c < out->width; c++)
-        if (!*evident || reader->tracks[c].requested ||
-            (c == RM_MARKER && request->shape == RM_WRITES))
+        if (out->columns[c].count == 0 && (!*evident || reader->tracks[c].requested ||
+                                           (c == RM_MARKER && request->shape == RM_WRITES)))
             RM_TRY(zip_column(reader, layers, count, c, &out->columns[c], err));
     return ROWMILL_OK;
 }
@@ -174,7 +200,7 @@ static rowmill_status merge_touched(rm_reader *reader, size_t bases, rm_layer *p
     touched[rows - 1] |= !memchr(touched, 1, rows);
     RM_NEW(picks, &reader->step, rows);
     for (const uint8_t *at = touched; (at = memchr(at, 1, rows - (size_t)(at - touched))); at++)
-        picks[picked_count++] = layers[0].first + (uint32_t)(at - touched);
+        picks[picked_count++] = (uint32_t)(at - touched);
     for (size_t l = 0; l < bases; l++) {
         layers[l].rows = picks;
         layers[l].picked = picked_count;
@@ -193,8 +219,8 @@ static rowmill_status mask(rm_reader *reader, size_t bases, bool *evident, rm_ba
     RM_TRY(zip(reader, reader->layers, bases, reader->request->with_keys, evident, out, err));
     for (uint32_t c = 0; c < out->width; c++)
         if (out->columns[c].count)
-            RM_TRY(rm_vector_fill_gaps(&out->columns[c], touched.rows, touched.first,
-                                       touched.picked, &reader->step, err));
+            RM_TRY(rm_vector_fill_gaps(&out->columns[c], touched.rows, touched.picked,
+                                       &reader->step, err));
     out->count -= touched.picked;
     return ROWMILL_OK;
 }
@@ -204,17 +230,18 @@ static rowmill_status interleave(rm_reader *reader, const rm_layer *touched, uin
                                  rowmill_error *err)
 {
     const rm_batch *merged = &reader->second;
-    uint32_t row = touched->first, pick = 0;
+    uint32_t row = 0, pick = 0;
 
     for (uint32_t m = 0; m <= merged->count; m++) {
         uint32_t place = touched->first + touched->count;
         if (m < merged->count)
             RM_TRY(rm_cursor_find_row(touched->cursor, rm_vector_text(merged->columns, m), &place,
                                       err));
+        place -= touched->first;
         while (row < place) {
             const uint32_t gap = pick < touched->picked ? touched->rows[pick] : place;
             for (const uint32_t end = RM_MIN(gap, place); row < end; row++)
-                *order++ = row - touched->first;
+                *order++ = row;
             pick += row < place;
             row += row < place;
         }

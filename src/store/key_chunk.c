@@ -1,5 +1,7 @@
 #include "store/key_chunk.h"
 
+#include "base/cpu.h"
+
 /* Suffixes that are shorter than this on average gain too little from symbols. */
 #define SHORTEST_CODED_AVERAGE 6
 
@@ -104,12 +106,75 @@ static uint32_t key_of_row(const rm_key_chunk *chunk, uint32_t row)
     return low;
 }
 
+typedef struct key_sizes {
+    size_t total;     /* without the prefix */
+    uint32_t longest; /* likewise */
+    bool is_sound;    /* no key takes more from the one before than that has */
+} key_sizes;
+
+RM_INLINE key_sizes measure_keys_body(const uint32_t *shared, const uint32_t *begins, size_t count)
+{
+    uint32_t longest = 0, faults = shared[0];
+    size_t total = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t size = shared[i] + (begins[i + 1] - begins[i]);
+        total += size;
+        longest = RM_MAX(longest, size);
+        faults |= size < shared[i];
+    }
+    for (size_t i = 1; i < count; i++)
+        faults |= shared[i] > shared[i - 1] + (begins[i] - begins[i - 1]);
+    return (key_sizes){total, longest, !faults};
+}
+RM_VECTORISED(key_sizes, return, measure_keys,
+              (const uint32_t *shared, const uint32_t *begins, size_t count),
+              (shared, begins, count))
+
+static void join_keys(rowmill_bytes prefix, const uint32_t *shared, rm_vector suffixes, char *text,
+                      uint32_t *ends)
+{
+    const char *before = prefix.data;
+    char *to = text;
+
+    for (uint32_t i = 0; i < suffixes.count; i++) {
+        const rowmill_bytes suffix = rm_vector_entry(&suffixes, i);
+        const size_t kept = prefix.size + shared[i];
+        rm_copy_padded(to, before, kept);
+        rm_copy_padded(to + kept, suffix.data, suffix.size);
+        before = to;
+        to += kept + suffix.size;
+        ends[i] = (uint32_t)(to - text);
+    }
+}
+
+#ifdef RM_X86
+/* For keys of under 32 bytes after the prefix. The latest stays in a register, since reading it
+ * back would wait for the two stores that wrote it. */
+RM_TARGET_AVX512 static void join_keys_avx512(rowmill_bytes prefix, const uint32_t *shared,
+                                              rm_vector suffixes, char *text, uint32_t *ends)
+{
+    __m256i rest = _mm256_setzero_si256();
+    uint32_t at = 0;
+
+    for (size_t i = 0; i < suffixes.count; i++) {
+        const rowmill_bytes suffix = rm_vector_entry(&suffixes, i);
+        const uint32_t kept = shared[i];
+        rest = _mm256_mask_loadu_epi8(rest, UINT32_MAX << kept, suffix.data - kept);
+        rm_copy_padded(text + at, prefix.data, prefix.size);
+        _mm256_storeu_si256((void *)(text + at + prefix.size), rest);
+        ends[i] = at += (uint32_t)(prefix.size + kept + suffix.size);
+    }
+}
+#else
+#define join_keys_avx512 join_keys
+#endif
+
 /* The distinct keys from `first` on. */
 static rowmill_status decode_distinct(const rm_key_chunk *chunk, uint32_t first, uint32_t count,
                                       rm_arena *arena, rm_vector *out, rowmill_error *err)
 {
     const uint32_t lead = first % RM_STREAM_GROUP, total = lead + count;
-    const size_t prefix_size = chunk->prefix.size;
     rm_vector suffixes;
     uint32_t *shared;
     char *text;
@@ -117,27 +182,13 @@ static rowmill_status decode_distinct(const rm_key_chunk *chunk, uint32_t first,
     RM_TRY(rm_strings_decode(&chunk->suffixes, first - lead, total, arena, &suffixes, err));
     RM_NEW(shared, arena, total);
     rm_unpack_32(chunk->shared, first - lead, total, shared);
-    size_t size = prefix_size * total + rm_vector_text_size(&suffixes);
-    for (uint32_t i = 0; i < total; i++)
-        size += shared[i];
-    if (size > chunk->text_size)
+    const key_sizes sizes = measure_keys(shared, suffixes.begins, total);
+    const size_t size = chunk->prefix.size * total + sizes.total;
+    if (!sizes.is_sound || size > chunk->text_size)
         return rm_malformed(err);
     RM_TRY(rm_vector_new_text(RM_TYPE_BYTES, total, size, arena, out, &text, err));
-
-    uint32_t *ends = out->ends;
-    rowmill_bytes before = chunk->prefix;
-    char *to = text;
-    for (uint32_t i = 0; i < total; i++) {
-        const rowmill_bytes suffix = rm_vector_entry(&suffixes, i);
-        const size_t kept = prefix_size + shared[i];
-        if (RM_UNLIKELY(kept > before.size))
-            return rm_malformed(err);
-        rm_copy_padded(to, before.data, kept);
-        rm_copy_padded(to + kept, suffix.data, suffix.size);
-        before = rm_bytes(to, kept + suffix.size);
-        to += before.size;
-        ends[i] = (uint32_t)(to - text);
-    }
+    (sizes.longest < 32 && rm_cpu() == RM_CPU_AVX512 ? join_keys_avx512 : join_keys)(
+        chunk->prefix, shared, suffixes, text, out->ends);
     rm_vector_drop_lead(out, lead);
     return ROWMILL_OK;
 }

@@ -2,6 +2,10 @@
 #include "store/reader_state.h"
 
 #include "data/sort.h"
+#include "store/map_rows.h"
+
+/* Decoding one row alone costs about as much as this many in a stretch. */
+#define ROWS_PER_SINGLE 64
 
 static rowmill_status load_rows(rm_reader *reader, rm_run_cursor *cursor, uint32_t first,
                                 uint32_t count, uint32_t place, rm_vector *out, rowmill_error *err)
@@ -30,9 +34,14 @@ rowmill_status rm_load_column(rm_reader *reader, const rm_layer *layer, uint32_t
 
     if (!layer->rows)
         return load_rows(reader, layer->cursor, layer->first, layer->count, place, out, err);
+    if (layer->picked > layer->count / ROWS_PER_SINGLE) {
+        RM_TRY(load_rows(reader, layer->cursor, layer->first, layer->count, place, out, err));
+        return rm_vector_take(out, layer->rows, layer->picked, &reader->step, out, err);
+    }
     RM_NEW(singles, &reader->step, layer->picked);
     for (uint32_t i = 0; i < layer->picked; i++)
-        RM_TRY(load_rows(reader, layer->cursor, layer->rows[i], 1, place, &singles[i], err));
+        RM_TRY(load_rows(reader, layer->cursor, layer->first + layer->rows[i], 1, place,
+                         &singles[i], err));
     return rm_vector_concat(singles, layer->picked, &reader->step, out, err);
 }
 
@@ -93,6 +102,7 @@ typedef struct merging {
     uint32_t count; /* of `order` */
     uint8_t *steps;
     uint32_t *entity_lengths;
+    rm_entity_rows entities;
 } merging;
 
 static rowmill_status load_all(merging *self, uint32_t place, rowmill_error *err)
@@ -116,7 +126,8 @@ static rowmill_status load_layers(merging *self, rowmill_error *err)
 
     self->all.width = reader->width;
     RM_NEW_ZERO(self->all.columns, &reader->step, reader->width);
-    if (only && !self->hiding && !request->with_keys && request->rows != RM_ROWS_ANYHOW)
+    if (only && !self->hiding && !reader->has_maps && !request->with_keys &&
+        request->rows != RM_ROWS_ANYHOW)
         RM_TRY(rm_cursor_keys(only->cursor, only->first, only->count, false, &reader->step,
                               &self->all.columns[RM_KEYS], err));
     else
@@ -162,7 +173,7 @@ static rowmill_status put_in_order(merging *self, rowmill_error *err)
     }
     RM_NEW(lengths, &self->reader->step, self->layer_count);
     for (size_t l = 0; l < self->layer_count; l++)
-        lengths[l] = self->layers[l].rows ? self->layers[l].picked : self->layers[l].count;
+        lengths[l] = rm_layer_rows(&self->layers[l]);
     RM_TRY(rm_merge_rows(self->all.columns, 2, lengths, self->layer_count, &self->reader->step,
                          &self->order, err));
     if (self->reader->continues)
@@ -209,52 +220,133 @@ static rowmill_status find_steps(merging *self, rowmill_error *err)
     return ROWMILL_OK;
 }
 
-static void pick_newest(const uint8_t *states, const uint32_t *order, const uint32_t *starts,
-                        size_t count, uint32_t *restrict picks)
+static rowmill_status list_entities(merging *self, rowmill_error *err)
 {
-    for (size_t e = 0; e < count; e++) {
-        size_t at = starts[e];
-        for (const size_t last = starts[e + 1] - 1; at < last && states[order[at]] == RM_ABSENT;)
-            at++;
-        picks[e] = order[at];
-    }
-}
+    uint32_t *starts, *lengths = NULL, count = 1;
 
-/* Makes a row of each entity, from the first state in each column that is not absent. */
-static rowmill_status fold(merging *self, rm_batch *out, rowmill_error *err)
-{
-    rm_arena *arena = &self->reader->step;
-    const uint32_t *order = self->order;
-    uint32_t *starts, *firsts, *picks, count = 1;
-
-    RM_NEW(starts, arena, self->count + 1);
+    RM_NEW(starts, &self->reader->step, self->count + 1);
     starts[0] = 0;
     for (uint32_t row = 1, rows = self->count; row < rows; row++) {
         starts[count] = row;
         count += self->steps[row] == RM_NEW_ENTITY;
     }
     starts[count] = self->count;
-    RM_NEW(firsts, arena, count);
-    RM_NEW(picks, arena, count);
-    for (uint32_t e = 0; e < count; e++)
-        firsts[e] = order[starts[e]];
-    *out = (rm_batch){.count = count, .width = self->all.width};
+    if (self->entity_lengths)
+        RM_NEW(lengths, &self->reader->step, count);
+    for (uint32_t e = 0; lengths && e < count; e++)
+        lengths[e] = self->entity_lengths[starts[e]];
+    self->entities = (rm_entity_rows){self->order, starts, lengths, count};
+    return ROWMILL_OK;
+}
+
+/* Where nothing is hidden but the cells of other qualifiers. */
+static rowmill_status list_entities_with_maps(merging *self, rowmill_error *err)
+{
+    const rm_reader *reader = self->reader;
+    rm_arena *arena = &self->reader->step;
+    rm_vector *columns = self->all.columns;
+    const size_t rows = self->count;
+    uint8_t *own;
+
+    RM_NEW(own, arena, rows);
+    memset(own, RM_ABSENT, rows);
+    for (uint32_t c = RM_FIRST_CELL; c < reader->width; c++) {
+        const uint8_t *states = reader->tracks[c].is_map ? NULL : columns[c].states;
+        for (size_t row = 0; states && row < rows; row++)
+            own[row] = RM_MIN(own[row], states[row]);
+    }
+    self->entities.order = self->order;
+    RM_NEW(self->entities.starts, arena, rows + 1);
+    RM_NEW(self->entities.lengths, arena, rows + 1);
+    RM_TRY(rm_vector_flatten(columns, arena, columns, err));
+    RM_TRY(rm_find_entities(reader->layout, columns, own, arena, &self->entities, err));
+    for (uint32_t c = RM_FIRST_CELL; c < reader->width; c++) {
+        rowmill_bytes qualifier = reader->tracks[c].qualifier;
+        if (!qualifier.data)
+            continue;
+        RM_NEED(qualifier.data = rm_arena_copy(arena, qualifier));
+        RM_TRY(rm_keep_qualifier(&self->entities, columns, qualifier, &columns[c], arena, err));
+    }
+    return ROWMILL_OK;
+}
+
+/* Replaces each entity's pick by its first row that is not absent. `picks` has one spare place. */
+static void pick_newest(const uint8_t *states, rm_entity_rows entities, const uint32_t *owners,
+                        uint32_t *restrict picks)
+{
+    for (size_t at = entities.starts[entities.count]; at-- > 0;) {
+        const uint32_t row = entities.order[at];
+        picks[(owners[at] + 1) & -(uint32_t)(states[row] != RM_ABSENT)] = row;
+    }
+}
+
+/* The entity of each row in order. */
+static rowmill_status find_owners(const merging *self, uint32_t **out, rowmill_error *err)
+{
+    uint32_t *owners;
+
+    RM_NEW_ZERO(owners, &self->reader->step, self->count);
+    for (size_t e = 1, count = self->entities.count; e < count; e++)
+        owners[self->entities.starts[e]] = 1;
+    for (uint32_t at = 0, rows = self->count, owner = 0; at < rows; at++)
+        owners[at] = owner += owners[at];
+    *out = owners;
+    return ROWMILL_OK;
+}
+
+typedef struct folding {
+    uint32_t *firsts, *owners, *picks;
+} folding;
+
+static rowmill_status fold_column(merging *self, folding *how, const rm_vector *column,
+                                  rm_vector *out, rowmill_error *err)
+{
+    rm_arena *arena = &self->reader->step;
+    const uint32_t count = self->entities.count;
+
+    RM_TRY(rm_vector_take(column, how->firsts, count, arena, out, err));
+    if (rm_vector_count(out, RM_ABSENT) == 0 || rm_vector_count(column, RM_ABSENT) == column->count)
+        return ROWMILL_OK;
+    if (!how->owners) {
+        RM_TRY(find_owners(self, &how->owners, err));
+        RM_NEW(how->picks, arena, count + 1);
+    }
+    memcpy(how->picks + 1, how->firsts, count * sizeof *how->picks);
+    pick_newest(column->states, self->entities, how->owners, how->picks);
+    return rm_vector_take(column, how->picks + 1, count, arena, out, err);
+}
+
+/* Makes a row of each entity, from the first state in each column that is not absent. */
+static rowmill_status fold(merging *self, rm_batch *out, rowmill_error *err)
+{
+    const rm_reader *reader = self->reader;
+    const rm_entity_rows entities = self->entities;
+    rm_arena *arena = &self->reader->step;
+    folding how = {0};
+
+    RM_NEW(how.firsts, arena, entities.count);
+    for (uint32_t e = 0; e < entities.count; e++)
+        how.firsts[e] = entities.order[entities.starts[e]];
+    *out = (rm_batch){.count = entities.count, .width = self->all.width};
     RM_NEW_ZERO(out->columns, arena, out->width);
     for (uint32_t c = 0; c < out->width; c++) {
-        const rm_vector *column = &self->all.columns[c];
-        if (column->count == 0 || c == RM_TIMES || c == RM_STAMPS)
+        rm_vector *column = &out->columns[c];
+        const bool is_cell = c >= RM_FIRST_CELL;
+
+        if (self->all.columns[c].count == 0 || c == RM_TIMES || c == RM_STAMPS ||
+            (is_cell && self->evident && !reader->tracks[c].requested))
             continue;
-        if (column->states)
-            pick_newest(column->states, order, starts, count, picks);
-        RM_TRY(rm_vector_take(column, column->states ? picks : firsts, count, arena,
-                              &out->columns[c], err));
+        RM_TRY(fold_column(self, &how, &self->all.columns[c], column, err));
+        if (is_cell && !self->hiding && rm_vector_count(column, RM_PRESENT) == column->count) {
+            column->states = column->type == RM_TYPE_NULL ? column->states : NULL;
+            self->evident = true;
+        }
     }
-    if (self->entity_lengths) {
-        rm_vector *keys = &out->columns[RM_KEYS];
+    rm_vector *keys = &out->columns[RM_KEYS];
+    if (entities.lengths)
         RM_TRY(rm_vector_flatten(keys, arena, keys, err));
-        for (uint32_t e = 0; e < count; e++)
-            keys->ends[e] = keys->begins[e] + self->entity_lengths[starts[e]];
-    }
+    for (uint32_t e = 0; entities.lengths && e < entities.count; e++)
+        keys->ends[e] = keys->begins[e] + entities.lengths[e];
     return ROWMILL_OK;
 }
 
@@ -328,30 +420,47 @@ static rowmill_status hide(merging *self, rowmill_error *err)
     return rm_buffer_check(&reader->last_key, err);
 }
 
+/* Whether a whole family has a value then depends on each cell's newest version. */
+static bool has_nulls_in_maps(const rm_reader *reader, const rm_block *block)
+{
+    for (uint32_t c = RM_FIRST_CELL; reader->has_maps && c < reader->width; c++) {
+        const rm_track *track = &reader->tracks[c];
+        const rm_chunk *chunk =
+            track->is_map && !track->qualifier.data ? rm_block_chunk(block, track->id) : NULL;
+        if (chunk && chunk->states & 1U << RM_NULL)
+            return true;
+    }
+    return false;
+}
+
 rowmill_status rm_step_by_merging(rm_reader *reader, rm_layer *layers, size_t count, rm_batch *out,
                                   rowmill_error *err)
 {
     const bool newest = reader->request->shape == RM_NEWEST_VALUES;
     merging self = {.reader = reader, .layers = layers, .layer_count = count, .evident = true};
 
-    self.hiding = !newest || reader->has_conditions || reader->has_maps || reader->continued ||
-                  reader->continues;
+    self.hiding = !newest || reader->has_conditions || reader->continued || reader->continues;
     for (size_t l = 0; l < count; l++) {
-        self.hiding |= layers[l].cursor->block->has_deletes;
+        self.hiding |= layers[l].cursor->block->has_deletes ||
+                       has_nulls_in_maps(reader, layers[l].cursor->block);
         self.evident &= reader->request->rows != RM_ROWS_THAT_EXIST ||
                         rm_block_is_evident(reader, layers[l].cursor->block);
     }
     self.evident &= !self.hiding;
     RM_TRY(load_layers(&self, err));
     RM_TRY(put_in_order(&self, err));
-    RM_TRY(find_steps(&self, err));
+    const bool by_steps = self.hiding || !reader->has_maps;
+    if (by_steps)
+        RM_TRY(find_steps(&self, err));
     if (self.hiding)
         RM_TRY(hide(&self, err));
     *out = self.all;
-    if (newest)
+    if (newest) {
+        RM_TRY(by_steps ? list_entities(&self, err) : list_entities_with_maps(&self, err));
         RM_TRY(fold(&self, out, err));
+    }
     if (reader->carried.count)
-        RM_TRY(take_up_carried(reader, self.steps[0] != RM_NEW_ENTITY, out, err));
+        RM_TRY(take_up_carried(reader, by_steps && self.steps[0] != RM_NEW_ENTITY, out, err));
     if (newest && reader->continues)
         RM_TRY(carry_last(reader, out, err));
     return rm_drop_empty_rows(reader, self.evident, out, err);

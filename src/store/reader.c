@@ -202,6 +202,59 @@ static bool runs_on(const rm_reader *reader, const rm_run_cursor *cursor, rowmil
            (!reader->limit.size || rm_compare(next, rm_buffer_bytes(&reader->limit)) < 0);
 }
 
+/* An entity that spans blocks takes the slow way, so for newest values it gets steps of its own. */
+static bool sets_entities_apart(const rm_reader *reader)
+{
+    return reader->request->shape == RM_NEWEST_VALUES && !reader->has_conditions;
+}
+
+static rowmill_status has_rows_before(rm_reader *reader, rowmill_bytes key, bool *found,
+                                      rowmill_error *err)
+{
+    *found = false;
+    for (size_t i = 0; !*found && i < reader->cursor_count; i++) {
+        rm_run_cursor *cursor = &reader->cursors[i];
+        uint32_t end = 0;
+        if (cursor->block)
+            RM_TRY(rm_cursor_find_row(cursor, key, &end, err));
+        *found = end > cursor->row;
+    }
+    return ROWMILL_OK;
+}
+
+/* Sets `reader->cut` for a step in which `last_key` ends the first block to end. */
+static rowmill_status cut_at(rm_reader *reader, rowmill_bytes last_key, rowmill_error *err)
+{
+    const rowmill_bytes entity = entity_of(reader, last_key);
+    bool has_others = false;
+
+    for (size_t i = 0; i < reader->cursor_count; i++)
+        reader->continues |=
+            reader->cursors[i].block && runs_on(reader, &reader->cursors[i], entity);
+    if (!reader->continues)
+        return set_key(&reader->cut, entity, 1, err);
+    RM_TRY(set_key(&reader->cut, entity, -1, err));
+    if (sets_entities_apart(reader))
+        RM_TRY(has_rows_before(reader, rm_buffer_bytes(&reader->cut), &has_others, err));
+    reader->continues = !has_others;
+    return has_others ? ROWMILL_OK : set_key(&reader->cut, last_key, 0, err);
+}
+
+/* Moves `reader->cut` from within the entity that ran into this step to its end, if that lies
+ * before `last_key`. */
+static bool cut_after_continued(rm_reader *reader, rowmill_bytes last_key)
+{
+    if (!reader->continued || !sets_entities_apart(reader))
+        return false;
+    const rowmill_bytes entity =
+        entity_of(reader, rm_bytes(reader->cut.data, reader->cut.size - 1));
+    if (rm_equal(entity, entity_of(reader, last_key)))
+        return false;
+    reader->cut.data[entity.size] = 1;
+    reader->cut.size = entity.size + 1;
+    return true;
+}
+
 /* A step goes as far as the block that ends first. Sets *cut to the key before which it stops, or
  * leaves its data NULL at the end; *last says that this is the limit. */
 static rowmill_status find_cut(rm_reader *reader, rowmill_bytes *cut, bool *last,
@@ -220,14 +273,11 @@ static rowmill_status find_cut(rm_reader *reader, rowmill_bytes *cut, bool *last
     if (!shortest)
         return ROWMILL_OK;
     *cut = rm_buffer_bytes(&reader->limit);
-    if ((*last = cut->size && rm_compare(shortest->last_key, *cut) >= 0))
-        return ROWMILL_OK;
-    const rowmill_bytes entity = entity_of(reader, shortest->last_key);
-    for (size_t i = 0; i < reader->cursor_count; i++)
-        reader->continues |=
-            reader->cursors[i].block && runs_on(reader, &reader->cursors[i], entity);
-    RM_TRY(set_key(&reader->cut, reader->continues ? shortest->last_key : entity,
-                   !reader->continues, err));
+    if (!cut_after_continued(reader, shortest->last_key)) {
+        if ((*last = cut->size && rm_compare(shortest->last_key, *cut) >= 0))
+            return ROWMILL_OK;
+        RM_TRY(cut_at(reader, shortest->last_key, err));
+    }
     if (!cut->size || rm_compare(rm_buffer_bytes(&reader->cut), *cut) < 0)
         *cut = rm_buffer_bytes(&reader->cut);
     return ROWMILL_OK;

@@ -13,9 +13,14 @@ typedef struct rm_layer {
     rm_run_cursor *cursor;
     uint32_t first, count;
     bool continues;       /* the step's last entity goes on in this run's next block */
-    const uint32_t *rows; /* if not NULL, only these `picked` rows of the block take part */
+    const uint32_t *rows; /* if not NULL, only these `picked` rows, from `first`, take part */
     uint32_t picked;
 } rm_layer;
+
+static inline uint32_t rm_layer_rows(const rm_layer *layer)
+{
+    return layer->rows ? layer->picked : layer->count;
+}
 
 struct rm_reader {
     rm_arena arena;

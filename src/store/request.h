@@ -30,6 +30,15 @@ typedef enum rm_rows {
     RM_ROWS_ANYHOW      /* at least those with cells; none is dropped */
 } rm_rows;
 
+/* Spares a read the decoding of rows that its caller would drop. The read may yield them still. */
+typedef struct rm_sieve {
+    const bool *needs; /* for each selection, whether `pass` looks at it */
+    /* `batch` has just those columns, in their places. Lists the rising rows that may be wanted. */
+    rowmill_status (*pass)(const void *context, const rm_batch *batch, rm_arena *arena,
+                           uint32_t **rows, uint32_t *count, rowmill_error *err);
+    const void *context;
+} rm_sieve;
+
 typedef struct rm_request {
     rm_shape shape;
     rm_rows rows;
@@ -41,6 +50,7 @@ typedef struct rm_request {
     bool unordered; /* the batches need not come in key order; only for rm_reader_seek */
     /* For compaction: yield the deletes too, and the versions beyond a column's limit. */
     bool keep_deletes, keep_displaced;
+    const rm_sieve *sieve; /* or NULL; not with RM_ROWS_ANYHOW */
 } rm_request;
 
 static inline rm_type rm_selection_type(const rm_selection *selection)

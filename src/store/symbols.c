@@ -7,7 +7,6 @@
 #define SLOT_BITS 10
 #define SAMPLE_SIZE (24 * RM_KIB)
 #define ROUNDS 5
-#define ENDS_STRING 16
 /* While training, an escaped byte counts as a symbol numbered from here. */
 #define BYTE_CODES 256
 #define ALL_CODES 512
@@ -395,7 +394,7 @@ void rm_put_symbols(rm_buffer *out, const rm_symbol_table *table)
     for (unsigned code = 0; code < table->count; code++) {
         const unsigned length = table->lengths[code];
         rm_put_byte(out,
-                    ends_string(table->words[code], length) ? length - 1 + ENDS_STRING : length);
+                    ends_string(table->words[code], length) ? length - 1 + RM_ENDS_STRING : length);
     }
 }
 
@@ -405,33 +404,4 @@ rm_symbols rm_get_symbols(rm_parser *in)
     const rowmill_bytes stored = rm_get_bytes(in, 9 * (size_t)count);
 
     return rm_symbols_at(stored.data, in->failed ? 0 : count);
-}
-
-bool rm_symbols_decode(const rm_symbols *symbols, rowmill_bytes codes, size_t count, char *out,
-                       size_t capacity, uint32_t *ends)
-{
-    const uint8_t *in = (const uint8_t *)codes.data, *end = in + codes.size;
-    const rm_symbols table = *symbols;
-    size_t at = 0, done = 0;
-
-    while (done < count) {
-        if (in >= end || at > capacity)
-            return false;
-        /* This many codes cannot overrun the input, the strings or the room. */
-        const size_t safe =
-            RM_MIN(RM_MIN((size_t)(end - in), count - done), (capacity - at) / 16 + 1);
-        for (const uint8_t *stop = in + safe; in < stop;) {
-            const size_t code = *in++;
-            if (RM_UNLIKELY(code >= table.count)) {
-                out[at++] = (char)*in++;
-                continue;
-            }
-            const size_t step = table.steps[code];
-            memcpy(out + at, table.words + 8 * code, 8);
-            at += step % ENDS_STRING;
-            ends[done] = (uint32_t)at;
-            done += step / ENDS_STRING & 1;
-        }
-    }
-    return at <= capacity;
 }

@@ -12,12 +12,13 @@
 #define RM_STRING_END 0xff
 /* The code that says: the next byte stands for itself. */
 #define RM_ESCAPE_CODE 255
+#define RM_ENDS_STRING 16
 
 /* A table as it is stored, and as decoding uses it. */
 typedef struct rm_symbols {
     unsigned count;
     const char *words;    /* 8 bytes a symbol, padded with zeros */
-    const uint8_t *steps; /* a symbol's length without the end mark, plus 16 if it has one */
+    const uint8_t *steps; /* a symbol's length without the end mark, plus RM_ENDS_STRING with one */
 } rm_symbols;
 
 static inline rm_symbols rm_symbols_at(const char *stored, unsigned count)

@@ -1,0 +1,24 @@
+/* Finds entities and qualifiers among sorted rows, some of which are cells of map families. */
+#ifndef RM_STORE_MAP_ROWS_H
+#define RM_STORE_MAP_ROWS_H
+
+#include "store/request.h"
+
+/* Entity i has the rows from order[starts[i]] up to order[starts[i + 1]]. */
+typedef struct rm_entity_rows {
+    const uint32_t *order;
+    uint32_t *starts;
+    uint32_t *lengths; /* how much of its rows' keys is the entity's */
+    uint32_t count;
+} rm_entity_rows;
+
+/* `out` comes with the `order` of the keys, which have no codes, and room for an entity in each row
+ * and one more. Rows that are not RM_ABSENT in `own` are known not to be map cells. */
+rowmill_status rm_find_entities(const rm_layout *layout, const rm_vector *keys, const uint8_t *own,
+                                rm_arena *arena, rm_entity_rows *out, rowmill_error *err);
+/* Makes the cells of a map family absent, but for those with this padded qualifier. */
+rowmill_status rm_keep_qualifier(const rm_entity_rows *entities, const rm_vector *keys,
+                                 rowmill_bytes qualifier, rm_vector *cells, rm_arena *arena,
+                                 rowmill_error *err);
+
+#endif
