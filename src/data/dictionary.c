@@ -6,6 +6,8 @@
 #define FEWEST_SLOTS 1024
 #define STRIDE 256
 #define HEAD 16
+/* A table with more is too large for the nearer caches. */
+#define CACHED_SLOTS 131072
 
 /* The first 16 bytes sit in the header's cache line, so short strings compare as two words. The
  * record at offset 0, which free slots point to, matches nothing. */
@@ -126,32 +128,34 @@ RM_INLINE bool same_rest(const record *entry, rowmill_bytes text)
                             rm_bytes_from(text, HEAD)) == text.size - HEAD;
 }
 
-/* Tries each row's first slot without a branch, so that cache misses overlap, and lists the rows
- * that are still to be settled. */
-static size_t try_first_slots(const rm_dictionary *dictionary, const probes *keys, size_t count,
-                              uint32_t *restrict codes, uint8_t *restrict left)
+/* Tries each row's first slot, and sets `misses` to 0 where that holds its first 16 bytes. Nothing
+ * waits for a comparison, so cache misses overlap. */
+static void try_first_slots(const rm_dictionary *dictionary, const probes *keys, size_t count,
+                            uint32_t *restrict codes, uint8_t *restrict misses)
 {
     const uint32_t *slots = (const uint32_t *)dictionary->slots.data, mask = dictionary->mask;
     const char *records = dictionary->records.data;
-    size_t missed = 0;
 
     for (size_t i = 0; i < count; i++)
-        codes[i] = slots[keys->hashes[i] & mask];
+        __builtin_prefetch(records + (codes[i] = slots[keys->hashes[i] & mask]));
     for (size_t i = 0; i < count; i++) {
         const record *entry = (const record *)(records + codes[i]);
         codes[i] = entry->code;
-        left[missed] = (uint8_t)i;
-        missed += !same_head(entry, keys, i) | (keys->sizes[i] > HEAD);
+        misses[i] = !same_head(entry, keys, i);
     }
-    return missed;
 }
 
 static bool add_stride(rm_dictionary *dictionary, const rm_vector *texts, uint32_t *codes)
 {
-    uint8_t left[STRIDE];
+    uint8_t misses[STRIDE + RM_PAD];
+    uint32_t left[STRIDE + RM_PAD];
     probes keys;
     const bool any_long = prepare(texts, &keys);
-    const size_t missed = try_first_slots(dictionary, &keys, texts->count, codes, left);
+
+    try_first_slots(dictionary, &keys, texts->count, codes, misses);
+    for (size_t i = 0; any_long && i < texts->count; i++)
+        misses[i] |= keys.sizes[i] > HEAD;
+    const size_t missed = rm_list_rows(misses, texts->count, 1, left);
     uint32_t *slots = (uint32_t *)dictionary->slots.data, count = dictionary->count;
     const uint32_t mask = dictionary->mask;
     const size_t room = missed * (sizeof(record) + 8) + (any_long ? rm_vector_text_size(texts) : 0);
@@ -160,6 +164,8 @@ static bool add_stride(rm_dictionary *dictionary, const rm_vector *texts, uint32
     if (end + room >= UINT32_MAX || !rm_buffer_room(&dictionary->records, room))
         return false;
     char *records = dictionary->records.data;
+    for (size_t m = 0; mask > CACHED_SLOTS && m < missed; m++)
+        __builtin_prefetch(records + slots[(keys.hashes[left[m]] + 1) & mask]);
     for (size_t m = 0; m < missed; m++) {
         const size_t i = left[m];
         uint32_t slot = keys.hashes[i] & mask;
@@ -201,31 +207,24 @@ rowmill_status rm_dictionary_add(rm_dictionary *dictionary, const rm_vector *tex
     return ROWMILL_OK;
 }
 
-uint32_t rm_dictionary_probe(const rm_dictionary *dictionary, const rm_vector *texts,
-                             uint32_t *restrict found, uint32_t *restrict codes,
-                             uint32_t *restrict others)
+void rm_dictionary_probe(const rm_dictionary *dictionary, const rm_vector *texts, uint32_t *codes,
+                         uint8_t *misses)
 {
-    const uint32_t *slots = (const uint32_t *)dictionary->slots.data, mask = dictionary->mask;
-    const char *records = dictionary->records.data;
-    size_t count = 0;
+    const uint32_t *slots = (const uint32_t *)dictionary->slots.data;
     probes keys;
 
-    for (size_t at = 0; at < texts->count; at += STRIDE) {
-        const rm_vector stride = stride_at(texts, (uint32_t)at);
-        prepare(&stride, &keys);
-        for (size_t i = 0; i < stride.count; i++)
-            keys.hashes[i] = slots[keys.hashes[i] & mask];
-        for (size_t i = 0; i < stride.count; i++) {
-            const record *entry = (const record *)(records + keys.hashes[i]);
-            bool is_same = same_head(entry, &keys, i);
-            if (RM_UNLIKELY(keys.sizes[i] > HEAD))
-                is_same = is_same && same_rest(entry, rm_vector_entry(&stride, i));
-            found[count] = others[at + i - count] = (uint32_t)(at + i);
-            codes[count] = entry->code;
-            count += is_same;
+    for (uint32_t at = 0; at < texts->count; at += STRIDE) {
+        const rm_vector stride = stride_at(texts, at);
+        const bool any_long = prepare(&stride, &keys);
+
+        try_first_slots(dictionary, &keys, stride.count, codes + at, misses + at);
+        for (size_t i = 0; any_long && i < stride.count; i++) {
+            if (keys.sizes[i] <= HEAD || misses[at + i])
+                continue;
+            const char *entry = dictionary->records.data + slots[keys.hashes[i] & dictionary->mask];
+            misses[at + i] = !same_rest((const record *)entry, rm_vector_entry(&stride, i));
         }
     }
-    return (uint32_t)count;
 }
 
 rowmill_status rm_dictionary_entries(const rm_dictionary *dictionary, rm_type type, rm_arena *arena,

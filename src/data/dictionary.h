@@ -16,9 +16,9 @@ typedef struct rm_dictionary {
 rowmill_status rm_dictionary_add(rm_dictionary *dictionary, const rm_vector *texts, uint32_t *codes,
                                  rowmill_error *err);
 /* A quick search of a dictionary that is not empty. It overlooks a few of the later strings. It
- * lists the rows that it finds, with their codes, and the others; and returns how many it found. */
-uint32_t rm_dictionary_probe(const rm_dictionary *dictionary, const rm_vector *texts,
-                             uint32_t *found, uint32_t *codes, uint32_t *others);
+ * sets `misses` to 0 for the rows that it finds, with their codes, and to 1 for the others. */
+void rm_dictionary_probe(const rm_dictionary *dictionary, const rm_vector *texts, uint32_t *codes,
+                         uint8_t *misses);
 /* The strings by code, valid until the dictionary changes. */
 rowmill_status rm_dictionary_entries(const rm_dictionary *dictionary, rm_type type, rm_arena *arena,
                                      rm_vector *out, rowmill_error *err);

@@ -1,12 +1,5 @@
-#include "data/key.h"
-
 #include "base/cpu.h"
-
-#include <math.h>
-
-#define SIGN (1ULL << 63)
-/* Bytes 0 and 1 become ESCAPE followed by 1 and 2. */
-#define ESCAPE 1
+#include "data/key_parts.h"
 
 RM_INLINE bool has_low_byte_body(rowmill_bytes bytes)
 {
@@ -14,60 +7,44 @@ RM_INLINE bool has_low_byte_body(rowmill_bytes bytes)
 
     for (size_t i = 0; i < bytes.size; i++)
         lowest = RM_MIN(lowest, (unsigned char)bytes.data[i]);
-    return lowest <= ESCAPE;
+    return lowest <= RM_KEY_ESCAPE;
 }
 RM_VECTORISED(bool, return, has_low_byte, (rowmill_bytes bytes), (bytes))
 
-static bool needs_escapes(const rm_vector *texts)
+bool rm_needs_escapes(const rm_vector *texts)
 {
     if (!has_low_byte(rm_vector_text_span(texts)))
         return false;
     /* Views may have other bytes between them. */
-    for (uint32_t i = 0; i < texts->count; i++)
-        if (has_low_byte_body(rm_vector_text(texts, i)))
+    for (uint32_t i = 0; i < texts->count; i++) {
+        const rowmill_bytes text = rm_vector_text(texts, i);
+        if (rm_plain_length(text) < text.size)
             return true;
+    }
     return false;
 }
 
-static char *put_escaped(char *out, rowmill_bytes text)
+char *rm_put_escaped(char *out, rowmill_bytes text)
 {
     for (size_t i = 0; i < text.size; i++) {
-        const bool low = (unsigned char)text.data[i] <= ESCAPE;
-        *out = ESCAPE;
+        const bool low = (unsigned char)text.data[i] <= RM_KEY_ESCAPE;
+        *out = RM_KEY_ESCAPE;
         out += low;
         *out++ = (char)(text.data[i] + low);
     }
     return out;
 }
 
-static uint64_t ordered_word(rm_type type, uint64_t word)
-{
-    double given;
-
-    if (!rm_type_is_real(type))
-        return word ^ SIGN;
-    memcpy(&given, &word, sizeof given);
-    /* Both zeros are one key, and so are all NaNs. */
-    const double real = isnan(given) ? NAN : given + 0.0;
-    const uint64_t bits = rm_load64(&real);
-    return bits & SIGN ? ~bits : bits | SIGN;
-}
-
-static uint64_t plain_word(rm_type type, uint64_t ordered)
-{
-    return rm_type_is_real(type) && !(ordered & SIGN) ? ~ordered : ordered ^ SIGN;
-}
-
 void rm_key_put_part(rm_buffer *out, const rm_value *value)
 {
     if (!rm_type_is_text(value->type)) {
-        rm_put_u64(out, __builtin_bswap64(ordered_word(value->type, (uint64_t)value->integer)));
+        rm_put_u64(out, __builtin_bswap64(rm_ordered_word(value->type, (uint64_t)value->integer)));
         return;
     }
     char *room = rm_buffer_room(out, 2 * value->text.size + 1);
     if (!room)
         return;
-    char *end = put_escaped(room, value->text);
+    char *end = rm_put_escaped(room, value->text);
     *end++ = '\0';
     out->size += (size_t)(end - room);
 }
@@ -82,35 +59,18 @@ RM_INLINE char *put_part(char *out, const rm_vector *values, uint32_t row, bool 
             return out;
     }
     if (!rm_type_is_text(values->type)) {
-        rm_store64(out, __builtin_bswap64(ordered_word(values->type, values->words[row])));
+        rm_store64(out, __builtin_bswap64(rm_ordered_word(values->type, values->words[row])));
         return out + 8;
     }
     const rowmill_bytes text = rm_vector_text(values, row);
     if (escape) {
-        out = put_escaped(out, text);
+        out = rm_put_escaped(out, text);
     } else {
         rm_copy_padded(out, text.data, text.size);
         out += text.size;
     }
     *out = '\0';
     return out + !last;
-}
-
-static bool is_bare_text(const rm_key_format *format)
-{
-    return format->is_transient && format->count == 1 && rm_type_is_text(format->parts->type);
-}
-
-static void put_bare_texts(const rm_vector *texts, bool escape, char *text, uint32_t *ends)
-{
-    char *out = text;
-
-    for (uint32_t row = 0; row < texts->count; row++) {
-        const bool present = rm_vector_state(texts, row) == RM_PRESENT;
-        char *end = put_part(out, texts, row, false, escape, true);
-        out += (size_t)(end - out + (end == out)) * present;
-        ends[row] = (uint32_t)(out - text);
-    }
 }
 
 rowmill_status rm_keys_encode(const rm_key_format *format, const rm_vector *parts, uint32_t rows,
@@ -121,29 +81,24 @@ rowmill_status rm_keys_encode(const rm_key_format *format, const rm_vector *part
     size_t size = 0;
     char *text;
 
+    if (format->is_transient)
+        return rm_transient_keys_encode(format, parts, rows, arena, keys, err);
     RM_NEW(escape, arena, count);
     for (uint32_t p = 0; p < count; p++) {
         const bool is_text = rm_type_is_text(parts[p].type);
-        escape[p] = is_text && needs_escapes(&parts[p]);
+        escape[p] = is_text && rm_needs_escapes(&parts[p]);
         size += is_text ? (rm_vector_text_size(&parts[p]) << escape[p]) + 2 * (size_t)rows
                         : 9 * (size_t)rows;
     }
-    const bool bare = is_bare_text(format);
-    if (count == 1 && rm_type_is_text(parts[0].type) && !escape[0] &&
-        (bare ? !parts[0].states : !format->parts[0].nullable)) {
+    if (count == 1 && rm_type_is_text(parts[0].type) && !escape[0] && !format->parts[0].nullable) {
         RM_TRY(rm_vector_flatten(&parts[0], arena, keys, err));
         keys->type = RM_TYPE_BYTES;
         keys->states = NULL;
-        if (!bare || rm_vector_lengths(keys).shortest > 0)
-            return ROWMILL_OK;
+        return ROWMILL_OK;
     }
     RM_TRY(rm_vector_new_text(RM_TYPE_BYTES, rows, size, arena, keys, &text, err));
     uint32_t *ends = keys->ends;
     char *out = text;
-    if (bare) {
-        put_bare_texts(parts, escape[0], text, ends);
-        return ROWMILL_OK;
-    }
     if (count == 1) {
         /* Copies let the loop keep everything in registers. */
         const rm_vector only = parts[0];
@@ -173,7 +128,7 @@ bool rm_key_put_plain(rm_buffer *out, const rm_key_format *format, const rm_valu
         if (value->integer != (int32_t)value->integer &&
             (part->type == RM_TYPE_INT || value->type == RM_TYPE_INT))
             return false;
-        rm_put_u64(out, __builtin_bswap64((uint64_t)value->integer ^ SIGN));
+        rm_put_u64(out, __builtin_bswap64((uint64_t)value->integer ^ RM_KEY_SIGN));
         return true;
     }
     if (value->type != RM_TYPE_STRING || part->type != RM_TYPE_STRING || !value->text.data ||
@@ -182,7 +137,7 @@ bool rm_key_put_plain(rm_buffer *out, const rm_key_format *format, const rm_valu
     char *room = rm_buffer_room(out, value->text.size);
     const rowmill_bytes text = value->text;
     for (size_t at = 0; room && at < text.size; at++)
-        if ((signed char)(room[at] = text.data[at]) <= ESCAPE)
+        if ((signed char)(room[at] = text.data[at]) <= RM_KEY_ESCAPE)
             return false;
     out->size += room ? text.size : 0;
     return true;
@@ -217,7 +172,7 @@ size_t rm_key_length(const rm_key_format *format, rowmill_bytes bytes)
 static char *put_unescaped(char *out, rowmill_bytes escaped)
 {
     for (size_t i = 0; i < escaped.size; i++) {
-        const bool low = escaped.data[i] == ESCAPE && i + 1 < escaped.size;
+        const bool low = escaped.data[i] == RM_KEY_ESCAPE && i + 1 < escaped.size;
         i += low;
         *out++ = (char)(escaped.data[i] - low);
     }
@@ -234,11 +189,11 @@ rm_value rm_key_get_part(rm_parser *in, rm_type type, char *room)
     if (rm_type_is_text(type))
         value.text = rm_bytes(room, (size_t)(put_unescaped(room, bytes) - room));
     else
-        value.integer = (int64_t)plain_word(type, __builtin_bswap64(rm_load64(bytes.data)));
+        value.integer = (int64_t)rm_plain_word(type, __builtin_bswap64(rm_load64(bytes.data)));
     return value;
 }
 
-static rowmill_status unescape(rm_vector *texts, rm_arena *arena, rowmill_error *err)
+rowmill_status rm_unescape(rm_vector *texts, rm_arena *arena, rowmill_error *err)
 {
     const rm_vector from = *texts;
     uint32_t at = 0;
@@ -280,38 +235,16 @@ static rowmill_status decode_part(const rm_key_part *part, bool last, const rm_v
         if (is_text) {
             values.begins[row] = (uint32_t)(bytes.data - keys->text);
             values.ends[row] = values.begins[row] + (uint32_t)bytes.size;
-            for (size_t at = 0; at < bytes.size; at += 8) {
-                const uint64_t marks =
-                    rm_load_short(bytes.data + at, bytes.size - at) ^ RM_EACH_BYTE(ESCAPE);
-                any_escape |= ((marks - RM_EACH_BYTE(1)) & ~marks & RM_EACH_BYTE(0x80)) != 0;
-            }
+            any_escape |= rm_plain_length(bytes) < bytes.size;
         } else {
-            const uint64_t word = present ? __builtin_bswap64(rm_load64(bytes.data)) : SIGN;
-            values.words[row] = plain_word(part->type, word);
+            const uint64_t word = present ? __builtin_bswap64(rm_load64(bytes.data)) : RM_KEY_SIGN;
+            values.words[row] = rm_plain_word(part->type, word);
         }
     }
     if (!any_null && part->type != RM_TYPE_NULL)
         values.states = NULL;
     *out = values;
-    return any_escape ? unescape(out, arena, err) : ROWMILL_OK;
-}
-
-static rowmill_status decode_bare_texts(rm_vector texts, rm_arena *arena, rm_vector *out,
-                                        rowmill_error *err)
-{
-    const bool escaped = needs_escapes(&texts);
-
-    *out = texts;
-    if (!escaped && rm_vector_lengths(&texts).shortest > 0)
-        return ROWMILL_OK;
-    RM_NEW(out->states, arena, texts.count);
-    RM_NEW(out->ends, arena, texts.count);
-    for (uint32_t row = 0; row < texts.count; row++) {
-        const rowmill_bytes key = rm_vector_entry(&texts, row);
-        out->states[row] = key.size ? RM_PRESENT : RM_NULL;
-        out->ends[row] = texts.ends[row] - (key.size == 1 && key.data[0] == '\0');
-    }
-    return escaped ? unescape(out, arena, err) : ROWMILL_OK;
+    return any_escape ? rm_unescape(out, arena, err) : ROWMILL_OK;
 }
 
 rowmill_status rm_keys_decode(const rm_key_format *format, const rm_vector *keys, rm_arena *arena,
@@ -321,12 +254,10 @@ rowmill_status rm_keys_decode(const rm_key_format *format, const rm_vector *keys
     uint32_t *positions;
 
     RM_TRY(rm_vector_flatten(keys, arena, &flat, err));
-    if (is_bare_text(format)) {
-        flat.type = format->parts->type;
-        return decode_bare_texts(flat, arena, parts, err);
-    }
+    if (format->is_transient)
+        return rm_transient_keys_decode(format, &flat, arena, parts, err);
     if (format->count == 1 && rm_type_is_text(format->parts->type) && !format->parts->nullable &&
-        !needs_escapes(&flat)) {
+        !rm_needs_escapes(&flat)) {
         *parts = flat;
         parts->type = format->parts->type;
         return ROWMILL_OK;

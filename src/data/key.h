@@ -21,8 +21,8 @@ typedef struct rm_key_part {
 typedef struct rm_key_format {
     rm_key_part *parts;
     uint32_t count;
-    /* The keys are neither stored nor followed by anything. One nullable text then stands for
-     * itself, with nothing for a null and a zero byte for the empty text. */
+    /* The keys are neither stored nor followed by anything, and so take the shorter form of
+     * transient_key.c. Only rm_keys_encode and rm_keys_decode know that. */
     bool is_transient;
 } rm_key_format;
 

@@ -117,6 +117,9 @@ rowmill_status rm_aggregation_add(rm_aggregation *self, unsigned worker, const r
         RM_TRY(rm_reduction_add(self->distincts[d].reduction, worker, rows->count, parts, partials,
                                 err));
     }
+    /* Each group of a distinct count reaches the main reduction by itself. */
+    if (self->distinct_count && self->distinct_count == self->measure_count)
+        return ROWMILL_OK;
     return rm_reduction_add(self->main, worker, rows->count, parts, partials, err);
 }
 

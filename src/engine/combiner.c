@@ -50,32 +50,20 @@ rowmill_status rm_combiner_start(rm_combiner *self, uint32_t count, rowmill_erro
     return grow_states(self, count, err);
 }
 
-/* Lists the rows from `first` on that have a value, as a branch on each could not be predicted. */
-static size_t list_present(const uint8_t *states, size_t first, size_t end, uint32_t *rows)
-{
-    size_t count = 0;
-
-    for (size_t row = first; row < end; row++) {
-        rows[count] = (uint32_t)row;
-        count += states[row] == RM_PRESENT;
-    }
-    return count;
-}
-
 /* Runs `statement` for each row `i` that has a value, with a loop of its own if all have one. */
-#define FOR_PRESENT(statement)                                                     \
-    do {                                                                           \
-        for (size_t first = 0; states && first < rows; first += STRIDE) {          \
-            const size_t count =                                                   \
-                list_present(states, first, RM_MIN(first + STRIDE, rows), listed); \
-            for (size_t at = 0; at < count; at++) {                                \
-                const size_t i = listed[at];                                       \
-                statement;                                                         \
-            }                                                                      \
-        }                                                                          \
-        for (size_t i = 0; !states && i < rows; i++) {                             \
-            statement;                                                             \
-        }                                                                          \
+#define FOR_PRESENT(statement)                                                               \
+    do {                                                                                     \
+        for (size_t first = 0; states && first < rows; first += STRIDE) {                    \
+            const size_t count = rm_list_rows(                                               \
+                states + first, (uint32_t)RM_MIN(rows - first, STRIDE), RM_PRESENT, listed); \
+            for (size_t at = 0; at < count; at++) {                                          \
+                const size_t i = first + listed[at];                                         \
+                statement;                                                                   \
+            }                                                                                \
+        }                                                                                    \
+        for (size_t i = 0; !states && i < rows; i++) {                                       \
+            statement;                                                                       \
+        }                                                                                    \
     } while (0)
 
 RM_INLINE void add_integer(int64_t *low, int64_t *high, int64_t value)
@@ -138,7 +126,7 @@ static void merge_slot(rm_combiner *self, uint32_t s, const uint32_t *groups, si
     const uint8_t *states = partial->states;
     const int64_t *in_integers = partial->integers;
     const double *in_reals = partial->reals;
-    uint32_t listed[STRIDE];
+    uint32_t listed[STRIDE + RM_PAD];
 
     if (slot.merge == RM_COUNT_ROWS && partial->count == 0)
         FOR_PRESENT(integers[groups[i]]++);
@@ -163,11 +151,87 @@ static void merge_slot(rm_combiner *self, uint32_t s, const uint32_t *groups, si
         FOR_PRESENT(keep_integer(&integers[groups[i]], in_integers[i], least));
 }
 
+/* A sum whose rows all have values. */
+typedef struct plain_sum {
+    void *totals, *overflows;
+    const void *values;
+} plain_sum;
+
+/* Slots that one loop merges, in about half the time that a loop for each would take. */
+typedef struct bundle {
+    int64_t *counts;
+    plain_sum integers[2], real;
+    unsigned integer_count;
+} bundle;
+
+RM_INLINE void merge_bundle_of(bundle slots, const uint32_t *groups, size_t rows, bool counts,
+                               unsigned integers, bool real)
+{
+    for (size_t i = 0; i < rows; i++) {
+        const size_t group = groups[i];
+        if (counts)
+            slots.counts[group]++;
+        for (const plain_sum *sum = slots.integers; sum < slots.integers + integers; sum++)
+            add_integer((int64_t *)sum->totals + group, (int64_t *)sum->overflows + group,
+                        ((const int64_t *)sum->values)[i]);
+        if (real)
+            add_real((double *)slots.real.totals + group, (double *)slots.real.overflows + group,
+                     ((const double *)slots.real.values)[i]);
+    }
+}
+
+/* Each call is compiled to a loop of its own. */
+RM_INLINE void merge_sums(bundle slots, const uint32_t *groups, size_t rows, bool counts, bool real)
+{
+    if (slots.integer_count == 2)
+        merge_bundle_of(slots, groups, rows, counts, 2, real);
+    else if (slots.integer_count == 1)
+        merge_bundle_of(slots, groups, rows, counts, 1, real);
+    else
+        merge_bundle_of(slots, groups, rows, counts, 0, real);
+}
+
+static void merge_bundle(bundle slots, const uint32_t *groups, size_t rows)
+{
+    if (slots.counts && slots.real.values)
+        merge_sums(slots, groups, rows, true, true);
+    else if (slots.counts)
+        merge_sums(slots, groups, rows, true, false);
+    else if (slots.real.values)
+        merge_sums(slots, groups, rows, false, true);
+    else
+        merge_sums(slots, groups, rows, false, false);
+}
+
+/* False if the slot does not suit the bundle, or that is full. */
+static bool add_to_bundle(const rm_combiner *self, uint32_t s, const rm_vector *partial, bundle *to)
+{
+    const rm_merge merge = self->slots[s].merge;
+    plain_sum *sum;
+
+    if (merge == RM_COUNT_ROWS && partial->count == 0 && !to->counts)
+        return (to->counts = (int64_t *)self->states[s].data) != NULL;
+    if (partial->count == 0 || partial->states)
+        return false;
+    if (merge == RM_ADD_INTEGERS && to->integer_count < RM_COUNT(to->integers))
+        sum = &to->integers[to->integer_count++];
+    else if (merge == RM_ADD_REALS && !to->real.values)
+        sum = &to->real;
+    else
+        return false;
+    *sum = (plain_sum){self->states[s].data, self->states[s + 1].data, partial->words};
+    return true;
+}
+
 rowmill_status rm_combiner_merge(rm_combiner *self, const uint32_t *groups, uint32_t rows,
                                  const rm_vector *partials, rowmill_error *err)
 {
+    bundle bundled = {0};
+
     for (uint32_t s = 0; s < self->slot_count; s++)
-        merge_slot(self, s, groups, rows, &partials[s]);
+        if (!add_to_bundle(self, s, &partials[s], &bundled))
+            merge_slot(self, s, groups, rows, &partials[s]);
+    merge_bundle(bundled, groups, rows);
     return rm_buffer_check(&self->text, err);
 }
 

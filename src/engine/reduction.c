@@ -1,6 +1,6 @@
 #include "engine/reduction.h"
 
-#include "base/cpu.h"
+#include "engine/key_cache.h"
 #include "engine/shuffle.h"
 
 /* Beyond this a table no longer fits the processor's caches, and shuffling is as quick. */
@@ -13,10 +13,10 @@
 #define BYPASS_FACTOR 32
 #define MOST_SHORTFALL 131072
 #define FEWEST_TELLING_ROWS 16384
-#define UNUSED UINT32_MAX
 
 typedef struct worker_state {
     rm_combiner table;
+    rm_key_cache cache; /* of the table's groups */
     rm_arena scratch;
     uint64_t combined, to_bypass;
     int64_t shortfall; /* of the rows that a closed table has lately merged, against the others */
@@ -74,105 +74,11 @@ void rm_reduction_close(rm_reduction *self)
         return;
     for (unsigned w = 0; self->workers && w < self->runtime->threads; w++) {
         rm_combiner_free(&self->workers[w].table);
+        rm_key_cache_free(&self->workers[w].cache);
         rm_arena_free(&self->workers[w].scratch);
     }
     rm_shuffle_close(self->shuffle);
     rm_arena_free(&self->arena);
-}
-
-RM_INLINE uint64_t range_of_body(const int64_t *values, size_t count, int64_t *least)
-{
-    int64_t low = INT64_MAX, high = INT64_MIN;
-
-    for (size_t i = 0; i < count; i++) {
-        low = RM_MIN(low, values[i]);
-        high = RM_MAX(high, values[i]);
-    }
-    *least = low;
-    return (uint64_t)high - (uint64_t)low;
-}
-RM_VECTORISED(uint64_t, return, range_of, (const int64_t *values, size_t count, int64_t *least),
-              (values, count, least))
-
-/* Appends the part's code to each row's, as a digit of base `base`. The last digit is for nulls. */
-RM_INLINE void add_digit_body(const rm_vector *part, int64_t least, uint32_t base,
-                              uint32_t *restrict codes)
-{
-    const size_t count = part->count;
-    const uint8_t *states = part->states;
-
-    if (part->codes && !states) {
-        for (size_t i = 0; i < count; i++)
-            codes[i] = codes[i] * base + part->codes[i];
-    } else if (part->codes) {
-        for (size_t i = 0; i < count; i++)
-            codes[i] = codes[i] * base + (states[i] == RM_PRESENT ? part->codes[i] : base - 1);
-    } else {
-        for (size_t i = 0; i < count; i++)
-            codes[i] = codes[i] * base + (!states || states[i] == RM_PRESENT
-                                              ? (uint32_t)(part->integers[i] - least)
-                                              : base - 1);
-    }
-}
-RM_VECTORISED(void, , add_digit,
-              (const rm_vector *part, int64_t least, uint32_t base, uint32_t *codes),
-              (part, least, base, codes))
-
-/* Where every part is a dictionary's codes or integers from a narrow range, and they combine in few
- * ways, gives each row a code below *ways. Otherwise *ways is 0. */
-static void code_rows(const rm_vector *parts, uint32_t part_count, uint32_t rows, uint32_t *codes,
-                      uint32_t *ways)
-{
-    const uint64_t most = 2 * (uint64_t)rows;
-    uint64_t product = 1;
-
-    *ways = 0;
-    for (uint32_t p = 0; p < part_count; p++)
-        if (!parts[p].codes && (parts[p].type < RM_TYPE_BOOLEAN || parts[p].type > RM_TYPE_LONG))
-            return;
-    memset(codes, 0, rows * sizeof *codes);
-    for (uint32_t p = 0; p < part_count; p++) {
-        int64_t least = 0;
-        const uint64_t largest =
-            parts[p].codes ? parts[p].entries - 1 : range_of(parts[p].integers, rows, &least);
-        const uint64_t base = RM_MIN(largest, most) + 1 + (parts[p].states != NULL);
-
-        if ((product *= base) > most)
-            return;
-        add_digit(&parts[p], least, (uint32_t)base, codes);
-    }
-    *ways = (uint32_t)product;
-}
-
-/* Turns the rows' codes into their groups, looking up one row of each code. */
-static rowmill_status find_by_codes(rm_reduction *self, worker_state *worker,
-                                    const rm_vector *parts, uint32_t rows, uint32_t ways,
-                                    uint32_t *codes, rowmill_error *err)
-{
-    rm_arena *arena = &worker->scratch;
-    uint32_t *by_code, *examples, *groups, count = 0;
-    rm_batch picked;
-    rm_vector keys;
-
-    RM_NEW(by_code, arena, ways);
-    RM_NEW(examples, arena, ways);
-    memset(by_code, 0xff, ways * sizeof *by_code);
-    for (uint32_t row = 0; row < rows; row++)
-        by_code[codes[row]] = row;
-    for (uint32_t code = 0; code < ways; code++) {
-        examples[count] = by_code[code];
-        count += by_code[code] != UNUSED;
-    }
-    RM_NEW(groups, arena, count);
-    RM_TRY(rm_batch_take(&(rm_batch){rows, self->format->count, (rm_vector *)parts}, examples,
-                         count, arena, &picked, err));
-    RM_TRY(rm_keys_encode(self->format, picked.columns, count, arena, &keys, err));
-    RM_TRY(rm_combiner_find(&worker->table, &keys, groups, err));
-    for (uint32_t e = 0; e < count; e++)
-        by_code[codes[examples[e]]] = groups[e];
-    for (uint32_t row = 0; row < rows; row++)
-        codes[row] = by_code[codes[row]];
-    return ROWMILL_OK;
 }
 
 static rowmill_status empty_table(rm_reduction *self, unsigned number, rowmill_error *err)
@@ -194,6 +100,7 @@ static rowmill_status empty_table(rm_reduction *self, unsigned number, rowmill_e
     worker->is_closed = false;
     worker->combined = 0;
     worker->has_emptied = true;
+    rm_key_cache_free(&worker->cache);
     if (worker->is_skewed)
         rm_combiner_free(&worker->table);
     else
@@ -234,12 +141,17 @@ static rowmill_status add_to_closed(rm_reduction *self, unsigned number, rm_batc
     rm_arena *arena = &worker->scratch;
     const uint32_t rows = all->count;
     uint32_t *found, *groups, *others;
+    uint8_t *misses;
 
     RM_NEW(found, arena, rows);
     RM_NEW(groups, arena, rows);
     RM_NEW(others, arena, rows);
-    const uint32_t count =
-        rm_dictionary_probe(&worker->table.keys, all->columns, found, groups, others);
+    RM_NEW(misses, arena, rows);
+    rm_dictionary_probe(&worker->table.keys, all->columns, groups, misses);
+    const uint32_t count = rm_list_rows(misses, rows, 0, found);
+    rm_list_rows(misses, rows, 1, others);
+    for (uint32_t i = 0; i < count; i++)
+        groups[i] = groups[found[i]];
     RM_TRY(take(partials, self->slot_count, found, count, arena, all->columns + 1, err));
     RM_TRY(rm_combiner_merge(&worker->table, groups, count, all->columns + 1, err));
     all->count = rows - count;
@@ -260,7 +172,8 @@ rowmill_status rm_reduction_add(rm_reduction *self, unsigned worker, uint32_t ro
 {
     worker_state *state = &self->workers[worker];
     rm_arena *arena = &state->scratch;
-    uint32_t *groups, ways;
+    uint32_t *groups;
+    bool is_found;
     rm_batch all;
 
     if (rows == 0)
@@ -274,10 +187,10 @@ rowmill_status rm_reduction_add(rm_reduction *self, unsigned worker, uint32_t ro
         return rm_shuffle_add(self->shuffle, worker, &all, err);
     }
     RM_NEW(groups, arena, rows);
-    code_rows(parts, self->format->count, rows, groups, &ways);
-    if (ways) {
-        RM_TRY(find_by_codes(self, state, parts, rows, ways, groups, err));
-    } else {
+    RM_TRY(rm_key_cache_find(&state->cache,
+                             &(rm_key_search){self->format, parts, rows, self->table_limit / 2},
+                             &state->table, arena, groups, &is_found, err));
+    if (!is_found) {
         RM_TRY(rm_keys_encode(self->format, parts, rows, arena, all.columns, err));
         if (state->is_closed)
             return add_to_closed(self, worker, &all, partials, err);

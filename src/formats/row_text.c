@@ -153,6 +153,30 @@ static bool has_plain_values(const rm_vector *column, char separator)
     return !(special & RM_EACH_BYTE(0x80));
 }
 
+#ifdef RM_X86
+RM_TARGET_AVX512 static bool has_plain_values_avx512(const rm_vector *column, char separator)
+{
+    const __m256i space = _mm256_set1_epi8(' '), quote = _mm256_set1_epi8('"'),
+                  separators = _mm256_set1_epi8(separator);
+    const rm_vector values = *column;
+    uint32_t special = 0;
+
+    for (size_t row = 0; row < values.count; row++) {
+        const rowmill_bytes text = rm_vector_text(&values, row);
+        for (size_t at = 0; at < text.size; at += 32) {
+            const __m256i bytes = _mm256_loadu_si256((const void *)(text.data + at));
+            special |= _bzhi_u32(_mm256_cmplt_epu8_mask(bytes, space) |
+                                     _mm256_cmpeq_epi8_mask(bytes, quote) |
+                                     _mm256_cmpeq_epi8_mask(bytes, separators),
+                                 (unsigned)RM_MIN(text.size - at, 32));
+        }
+    }
+    return !special;
+}
+#else
+#define has_plain_values_avx512 has_plain_values
+#endif
+
 static uint8_t kind_of(const rm_vector *column, rm_output_format format)
 {
     const char separator = format == RM_OUTPUT_JSONL ? '\\' : ',';
@@ -163,7 +187,10 @@ static uint8_t kind_of(const rm_vector *column, rm_output_format format)
         return GENERAL;
     if (column->ends == column->begins + 1 && (!column->codes || column->entries <= column->count))
         return is_plain(rm_vector_text_span(column), separator) ? PLAIN_TEXT : GENERAL;
-    return has_plain_values(column, separator) ? PLAIN_TEXT : GENERAL;
+    return (rm_cpu() == RM_CPU_AVX512 ? has_plain_values_avx512 : has_plain_values)(column,
+                                                                                    separator)
+               ? PLAIN_TEXT
+               : GENERAL;
 }
 
 RM_INLINE char *format_row(const rm_row_style *style, const rm_batch *rows, uint32_t row,

@@ -161,8 +161,36 @@ void rm_unpack_32(rm_packed packed, size_t first, size_t count, uint32_t *out)
         out[i] = (uint32_t)rm_packed_at(packed, first + i);
 }
 
+#ifdef RM_X86
+/* Each lane gets the bytes that hold eight values, and picks each from its own bit on. */
+RM_TARGET_AVX512 static void unpack_8_avx512(rm_packed packed, size_t first, size_t count,
+                                             uint8_t *out)
+{
+    const char *from = packed.data + first * packed.bits / 8;
+    uint8_t picks[64], shifts[64];
+
+    for (unsigned byte = 0; byte < 64; byte++) {
+        picks[byte] = (uint8_t)(byte / 8 * packed.bits + byte % 8);
+        shifts[byte] = (uint8_t)(first * packed.bits % 8 + (size_t)(byte % 8) * packed.bits);
+    }
+    const __m512i pick = _mm512_loadu_si512(picks), shift = _mm512_loadu_si512(shifts),
+                  mask = _mm512_set1_epi8((char)rm_low_bits(packed.bits));
+    for (size_t i = 0; i < count; i += 64, from += 8 * (size_t)packed.bits) {
+        const __m512i spread = _mm512_permutexvar_epi8(pick, _mm512_loadu_si512(from));
+        _mm512_storeu_si512(out + i,
+                            _mm512_and_si512(_mm512_multishift_epi64_epi8(shift, spread), mask));
+    }
+}
+#endif
+
 void rm_unpack_8(rm_packed packed, size_t first, size_t count, uint8_t *out)
 {
+#ifdef RM_X86
+    if (count >= 256 && rm_cpu() == RM_CPU_AVX512) {
+        unpack_8_avx512(packed, first, count, out);
+        return;
+    }
+#endif
     const unsigned bits = packed.bits;
     const uint64_t fours = rm_low_bits(4 * bits) * 0x0000000100000001,
                    twos = rm_low_bits(2 * bits) * 0x0001000100010001,

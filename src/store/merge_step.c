@@ -239,35 +239,28 @@ static rowmill_status list_entities(merging *self, rowmill_error *err)
     return ROWMILL_OK;
 }
 
-/* Where nothing is hidden but the cells of other qualifiers. */
 static rowmill_status list_entities_with_maps(merging *self, rowmill_error *err)
 {
     const rm_reader *reader = self->reader;
     rm_arena *arena = &self->reader->step;
-    rm_vector *columns = self->all.columns;
+    rm_vector *columns = self->all.columns, is_own = {.count = self->count};
     const size_t rows = self->count;
-    uint8_t *own;
+    uint8_t *has_own;
 
-    RM_NEW(own, arena, rows);
-    memset(own, RM_ABSENT, rows);
+    RM_NEW_ZERO(has_own, arena, rows);
     for (uint32_t c = RM_FIRST_CELL; c < reader->width; c++) {
         const uint8_t *states = reader->tracks[c].is_map ? NULL : columns[c].states;
         for (size_t row = 0; states && row < rows; row++)
-            own[row] = RM_MIN(own[row], states[row]);
+            has_own[row] |= states[row] != RM_ABSENT;
     }
+    is_own.states = has_own;
+    if (self->layer_count > 1)
+        RM_TRY(rm_vector_take(&is_own, self->order, self->count, arena, &is_own, err));
     self->entities.order = self->order;
     RM_NEW(self->entities.starts, arena, rows + 1);
     RM_NEW(self->entities.lengths, arena, rows + 1);
     RM_TRY(rm_vector_flatten(columns, arena, columns, err));
-    RM_TRY(rm_find_entities(reader->layout, columns, own, arena, &self->entities, err));
-    for (uint32_t c = RM_FIRST_CELL; c < reader->width; c++) {
-        rowmill_bytes qualifier = reader->tracks[c].qualifier;
-        if (!qualifier.data)
-            continue;
-        RM_NEED(qualifier.data = rm_arena_copy(arena, qualifier));
-        RM_TRY(rm_keep_qualifier(&self->entities, columns, qualifier, &columns[c], arena, err));
-    }
-    return ROWMILL_OK;
+    return rm_find_entities(reader->layout, columns, is_own.states, arena, &self->entities, err);
 }
 
 /* Replaces each entity's pick by its first row that is not absent. `picks` has one spare place. */
@@ -304,8 +297,12 @@ static rowmill_status fold_column(merging *self, folding *how, const rm_vector *
     rm_arena *arena = &self->reader->step;
     const uint32_t count = self->entities.count;
 
+    if (rm_vector_count(column, RM_ABSENT) == column->count) {
+        *out = rm_vector_slice(column, 0, count);
+        return ROWMILL_OK;
+    }
     RM_TRY(rm_vector_take(column, how->firsts, count, arena, out, err));
-    if (rm_vector_count(out, RM_ABSENT) == 0 || rm_vector_count(column, RM_ABSENT) == column->count)
+    if (rm_vector_count(out, RM_ABSENT) == 0)
         return ROWMILL_OK;
     if (!how->owners) {
         RM_TRY(find_owners(self, &how->owners, err));
@@ -322,6 +319,8 @@ static rowmill_status fold(merging *self, rm_batch *out, rowmill_error *err)
     const rm_reader *reader = self->reader;
     const rm_entity_rows entities = self->entities;
     rm_arena *arena = &self->reader->step;
+    const bool with_keys = self->hiding || self->layer_count > 1 || reader->request->with_keys ||
+                           reader->request->rows == RM_ROWS_ANYHOW;
     folding how = {0};
 
     RM_NEW(how.firsts, arena, entities.count);
@@ -334,18 +333,24 @@ static rowmill_status fold(merging *self, rm_batch *out, rowmill_error *err)
         const bool is_cell = c >= RM_FIRST_CELL;
 
         if (self->all.columns[c].count == 0 || c == RM_TIMES || c == RM_STAMPS ||
+            (c == RM_KEYS && !with_keys) ||
             (is_cell && self->evident && !reader->tracks[c].requested))
             continue;
-        RM_TRY(fold_column(self, &how, &self->all.columns[c], column, err));
+        if (is_cell && !self->hiding && reader->tracks[c].qualifier.data)
+            RM_TRY(rm_pick_qualifier(&entities, self->all.columns, reader->tracks[c].qualifier,
+                                     &self->all.columns[c], arena, column, err));
+        else
+            RM_TRY(fold_column(self, &how, &self->all.columns[c], column, err));
         if (is_cell && !self->hiding && rm_vector_count(column, RM_PRESENT) == column->count) {
             column->states = column->type == RM_TYPE_NULL ? column->states : NULL;
             self->evident = true;
         }
     }
     rm_vector *keys = &out->columns[RM_KEYS];
-    if (entities.lengths)
-        RM_TRY(rm_vector_flatten(keys, arena, keys, err));
-    for (uint32_t e = 0; entities.lengths && e < entities.count; e++)
+    if (!with_keys || !entities.lengths)
+        return ROWMILL_OK;
+    RM_TRY(rm_vector_flatten(keys, arena, keys, err));
+    for (uint32_t e = 0; e < entities.count; e++)
         keys->ends[e] = keys->begins[e] + entities.lengths[e];
     return ROWMILL_OK;
 }

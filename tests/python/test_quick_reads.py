@@ -1,0 +1,149 @@
+"""The short cuts of reading and grouping, on tables of several blocks, against plain Python."""
+
+import json
+from collections import Counter
+
+import pytest
+from helpers import SETTINGS, Rowmill, assert_same, seeded, write_csv
+
+ROWS = 70_000
+
+
+def in_key_order(counts):
+    groups = sorted(counts, key=lambda key: [(part is not None, part) for part in key])
+    return [(*key, counts[key]) for key in groups]
+
+
+def check_counts(folder, job, keys):
+    expected = in_key_order(Counter(keys))
+    for setting in SETTINGS:
+        rows = Rowmill(folder, setting).rows("group", *job)
+        assert_same([tuple(row.values()) for row in rows], expected)
+
+
+def sometimes(rng, value):
+    return None if rng.random() < 0.05 else value
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    """The folder of the table t, and its rows in key order."""
+    rng, folder = seeded(), tmp_path_factory.mktemp("plain")
+    edges = [
+        0,
+        *(sign * 256**size + step for size in range(8) for sign in (1, -1) for step in (-1, 0)),
+    ]
+    rows = [
+        {
+            "id": f"k{n:06}",
+            "rising": sometimes(rng, n // 50 + rng.randrange(9)),
+            "falling": -n // 3,
+            "jumping": n // 20_000 * 10**12 + rng.randrange(5),
+            "top": 2**63 - 1 - rng.randrange(40),
+            "bottom": -(2**63) + rng.randrange(40),
+            "edge": sometimes(rng, rng.choice([*edges, 2**63 - 1, -(2**63)])),
+            "real": sometimes(rng, rng.choice([-2.5, 0.0, 1e300, 0.125])),
+            "drifting": sometimes(rng, f"d{n // 100 + rng.randrange(3)}"),
+            "odd": sometimes(rng, rng.choice(["a", "a\x01", "\x01", "\x02", "a\x01b", "ab"])),
+            "text": sometimes(rng, f"{rng.choice('abcé')}{rng.randrange(10**6)}@example.org"),
+        }
+        for n in range(ROWS)
+    ]
+    write_csv(folder / "in.csv", rows[0], [row.values() for row in rows])
+    Rowmill(folder).run("import", "in.csv", "--table=t", "--key=id", "--types=real:double")
+    return folder, rows
+
+
+@pytest.mark.parametrize(
+    "by",
+    [
+        *["rising", "falling", "jumping", "top", "bottom", "edge", "drifting", "odd"],
+        *["top,bottom", "drifting,jumping", "odd,edge,real", "real,odd", "text,rising"],
+    ],
+)
+def test_keys_that_drift_or_reach_the_ends(plain, by):
+    folder, rows = plain
+    names = by.split(",")
+    keys = [tuple(row[name] for name in names) for row in rows]
+    check_counts(folder, ["t", f"--by={','.join(names)}"], keys)
+
+
+def test_empty_text_is_not_null(tmp_path):
+    values = [None, "", "\x00", "\x01", "a", "a\x00"]
+    pairs = [(first, second) for first in values for second in values]
+    (tmp_path / "in.jsonl").write_text("\n".join(json.dumps({"a": a, "b": b}) for a, b in pairs))
+    check_counts(tmp_path, ["in.jsonl", "--by=a,b"], pairs)
+    check_counts(tmp_path, ["in.jsonl", "--by=a"], [(a,) for a, _ in pairs])
+
+
+def test_distinct_counts_alone(plain):
+    folder, rows = plain
+    seen = {}
+    for row in rows:
+        seen.setdefault((row["falling"],), set()).update({row["odd"]} - {None})
+    got = Rowmill(folder).rows("group", "t", "--by=falling", "--agg=distinct:odd")
+    expected = in_key_order({key: len(values) for key, values in seen.items()})
+    assert_same([tuple(row.values()) for row in got], expected)
+
+
+@pytest.mark.parametrize(
+    "conditions, holds",
+    [
+        (["falling = -11000"], lambda row: row["falling"] == -11000),
+        (["falling > 5"], lambda row: False),
+        (["falling <= 0"], lambda row: True),
+        (["odd = ab", "real < 0"], lambda row: row["odd"] == "ab" and row["real"] == -2.5),
+        (["odd != a"], lambda row: row["odd"] not in ("a", None)),
+        (["text >= é99"], lambda row: (row["text"] or "") >= "é99"),
+        (["text is null", "id > k05"], lambda row: row["text"] is None and row["id"] > "k05"),
+    ],
+)
+def test_scans_that_keep_few_or_many(plain, conditions, holds):
+    folder, rows = plain
+    expected = [
+        {("" if name == "id" else "info:") + name: v for name, v in row.items() if v is not None}
+        for row in rows
+        if holds(row)
+    ]
+    for setting in SETTINGS:
+        got = Rowmill(folder, setting).rows("scan", "t", *(f"--where={c}" for c in conditions))
+        assert_same(got, expected)
+
+
+TAGS = ["a", "ba", "long-qualifier", "other-qualifier"]
+
+
+@pytest.mark.parametrize("key_type", ["STRING", "LONG"])
+def test_map_families(tmp_path, key_type):
+    """Some rows have nothing but map cells, and some span blocks. Each load overlaps the last."""
+    rng, rowmill, table = seeded(key_type), Rowmill(tmp_path), {}
+    rowmill.run(
+        "shell",
+        f"--expr=CREATE TABLE t ROW KEY FORMAT (id {key_type}) WITH LOCALITY GROUP main "
+        '(FAMILY info (kind "string"), MAP TYPE FAMILY tags "long");',
+    )
+    fields = ", ".join(f"t{n} => tags:'{tag}'" for n, tag in enumerate(TAGS))
+    for load, count in enumerate([40_000, 15_000]):
+        records = []
+        for key in rng.sample(range(50_000), count):
+            kind = rng.choice(["x", "y", "z", None])
+            tags = [rng.choice([None, rng.randrange(3)]) for _ in TAGS]
+            if cells := {
+                n: v for n, v in zip(["kind", *TAGS], [kind, *tags], strict=True) if v is not None
+            }:
+                records.append([key, kind, *tags])
+                table.setdefault(key, {}).update(cells)
+        write_csv(tmp_path / f"{load}.csv", ["id", "kind", "t0", "t1", "t2", "t3"], records)
+        rowmill.run(
+            "shell",
+            f"--expr=MODULE bulkimport; LOAD DATA INFILE '{load}.csv' INTO TABLE t "
+            f"MAP FIELDS AS (id => $ENTITY, kind => info:kind, {fields});",
+        )
+        for by in [["kind"], ["a"], ["kind", "long-qualifier"]]:
+            names = ",".join(name if name == "kind" else f"tags:{name}" for name in by)
+            keys = [tuple(row.get(name) for name in by) for row in table.values()]
+            check_counts(tmp_path, ["t", f"--by={names}"], keys)
+        got = {
+            int(row["id"]): row["tags:ba"] for row in rowmill.rows("scan", "t", "--columns=tags:ba")
+        }
+        assert got == {key: row["ba"] for key, row in table.items() if "ba" in row}
