@@ -186,7 +186,8 @@ ROWMILL_INLINE rowmill_value rowmill_vector_value(const rowmill_vector *vector, 
     return rowmill_text(type, data, size);
 }
 
-/* For `run_batch`: moves to the next row of the batch, or at first to its first. */
+/* For `run_batch`: moves to the next row to visit, or at first to the first. It may pass over
+ * some, so index vectors by `task->row`. */
 ROWMILL_INLINE bool rowmill_next_row(rowmill_task *task)
 {
     if (task->next == task->end)

@@ -1,8 +1,6 @@
 #include "data/vector.h"
 
 #include "base/cpu.h"
-#include "base/number.h"
-#include "data/builder.h"
 
 rowmill_status rm_vector_new(rm_type type, uint32_t count, rm_arena *arena, rm_vector *out,
                              rowmill_error *err)
@@ -372,114 +370,6 @@ rowmill_status rm_vector_concat(const rm_vector *parts, size_t count, rm_arena *
             memcpy(all.words + row, parts[p].words, parts[p].count * sizeof *all.words);
         if (any_states && parts[p].states)
             memcpy(all.states + row, parts[p].states, parts[p].count);
-    }
-    *out = all;
-    return ROWMILL_OK;
-}
-
-bool rm_can_cast(rm_type from, rm_type to)
-{
-    if (from == to || from == RM_TYPE_NULL || to == RM_TYPE_AVRO)
-        return true;
-    if (from == RM_TYPE_AVRO)
-        return false;
-    if (to == RM_TYPE_STRING || to == RM_TYPE_BYTES)
-        return true;
-    return from >= RM_TYPE_INT && from < to;
-}
-
-static rowmill_status cast_to_text(const rm_vector *from, rm_type type, rm_arena *arena,
-                                   rm_vector *out, rowmill_error *err)
-{
-    rm_builder builder = {.type = type};
-    rm_vector built;
-
-    for (uint32_t i = 0; i < from->count; i++) {
-        const rm_value value = rm_vector_value(from, i);
-        char *room = rm_buffer_room(&builder.text, RM_NUMBER_ROOM);
-
-        if (value.type != RM_TYPE_NULL && type == RM_TYPE_AVRO)
-            rm_value_put_avro(&builder.text, &value);
-        else if (value.type != RM_TYPE_NULL && room)
-            builder.text.size += (size_t)(rm_value_format_number(room, &value) - room);
-        rm_builder_end_text(&builder, rm_vector_state(from, i));
-    }
-    rowmill_status status = rm_builder_view(&builder, &built, err);
-    if (status == ROWMILL_OK)
-        status = rm_vector_concat(&built, 1, arena, out, err);
-    rm_builder_free(&builder);
-    return status;
-}
-
-rowmill_status rm_vector_cast(const rm_vector *vector, rm_type type, rm_arena *arena,
-                              rm_vector *out, rowmill_error *err)
-{
-    const rm_vector from = *vector;
-
-    *out = from;
-    out->type = type;
-    if (from.type == type)
-        return ROWMILL_OK;
-    if (!rm_can_cast(from.type, type))
-        return rm_fail(err, ROWMILL_BAD_DATA, "%s values cannot be read as %s",
-                       rm_type_name(from.type), rm_type_name(type));
-    if (type == RM_TYPE_AVRO || (rm_type_is_text(type) && !rm_type_is_text(from.type)))
-        return cast_to_text(&from, type, arena, out, err);
-    if (from.type == RM_TYPE_NULL) {
-        RM_NEW_ZERO(out->words, arena, from.count);
-    } else if (rm_type_is_integer(from.type) && rm_type_is_real(type)) {
-        RM_NEW(out->reals, arena, from.count);
-        for (uint32_t i = 0; i < from.count; i++)
-            out->reals[i] =
-                type == RM_TYPE_FLOAT ? (float)from.integers[i] : (double)from.integers[i];
-    }
-    return ROWMILL_OK;
-}
-
-rowmill_status rm_batch_new(uint32_t count, uint32_t width, rm_arena *arena, rm_batch *out,
-                            rowmill_error *err)
-{
-    *out = (rm_batch){.count = count, .width = width};
-    RM_NEW(out->columns, arena, width);
-    return ROWMILL_OK;
-}
-
-rowmill_status rm_batch_slice(const rm_batch *batch, uint32_t first, uint32_t count,
-                              rm_arena *arena, rm_batch *out, rowmill_error *err)
-{
-    const rm_batch from = *batch;
-
-    RM_TRY(rm_batch_new(count, from.width, arena, out, err));
-    for (uint32_t c = 0; c < from.width; c++)
-        out->columns[c] = rm_vector_slice(&from.columns[c], first, count);
-    return ROWMILL_OK;
-}
-
-rowmill_status rm_batch_take(const rm_batch *batch, const uint32_t *rows, uint32_t count,
-                             rm_arena *arena, rm_batch *out, rowmill_error *err)
-{
-    const rm_batch from = *batch;
-
-    RM_TRY(rm_batch_new(count, from.width, arena, out, err));
-    for (uint32_t c = 0; c < from.width; c++)
-        RM_TRY(rm_vector_take(&from.columns[c], rows, count, arena, &out->columns[c], err));
-    return ROWMILL_OK;
-}
-
-rowmill_status rm_batch_concat(const rm_batch *parts, size_t count, rm_arena *arena, rm_batch *out,
-                               rowmill_error *err)
-{
-    rm_batch all;
-    rm_vector *column;
-
-    RM_TRY(rm_batch_new(0, parts[0].width, arena, &all, err));
-    RM_NEW(column, arena, count);
-    for (size_t p = 0; p < count; p++)
-        all.count += parts[p].count;
-    for (uint32_t c = 0; c < all.width; c++) {
-        for (size_t p = 0; p < count; p++)
-            column[p] = parts[p].columns[c];
-        RM_TRY(rm_vector_concat(column, count, arena, &all.columns[c], err));
     }
     *out = all;
     return ROWMILL_OK;

@@ -123,8 +123,7 @@ rowmill_status rm_vector_flatten(const rm_vector *vector, rm_arena *arena, rm_ve
 /* A copy of one or more vectors of one type, end to end, that shares nothing with them. */
 rowmill_status rm_vector_concat(const rm_vector *parts, size_t count, rm_arena *arena,
                                 rm_vector *out, rowmill_error *err);
-/* Whether rm_vector_cast can do it: Avro's promotions, anything to Avro, and numbers to text. */
-bool rm_can_cast(rm_type from, rm_type to);
+/* It does Avro's promotions, anything to Avro, and numbers to text. */
 rowmill_status rm_vector_cast(const rm_vector *vector, rm_type type, rm_arena *arena,
                               rm_vector *out, rowmill_error *err);
 

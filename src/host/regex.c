@@ -136,7 +136,9 @@ static rowmill_status extract_flat(rm_regex *regex, const matcher *own, const rm
                 chosen->code, (PCRE2_SPTR)text.data, text.size, 0, 0, own->data, own->context);
         if (RM_UNLIKELY(result < PCRE2_ERROR_NOMATCH))
             return rm_fail(err, ROWMILL_BAD_DATA,
-                           "the regex takes too much backtracking on \"%s\"; make it more specific",
+                           "the regex takes %s on \"%s\"; make it more specific",
+                           result == PCRE2_ERROR_JIT_STACKLIMIT ? "more than 8 MiB of stack"
+                                                                : "too much backtracking",
                            rm_excerpt_of(text).text);
         const bool matched = result == 2 && found[2] <= found[3];
         states[row] = matched ? RM_PRESENT : RM_ABSENT;

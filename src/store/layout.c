@@ -28,9 +28,17 @@ void rm_layout_release(rm_layout *layout)
         rm_arena_free(&layout->arena);
 }
 
+rowmill_status rm_check_name_size(const char *name, rowmill_error *err)
+{
+    return strlen(name) > RM_KEY_LIMIT ? rm_fail(err, ROWMILL_UNSUPPORTED,
+                                                 "a name can have at most %zu bytes", RM_KEY_LIMIT)
+                                       : ROWMILL_OK;
+}
+
 static rowmill_status new_label(rm_layout *layout, const char *name, rm_label *label,
                                 rowmill_error *err)
 {
+    RM_TRY(rm_check_name_size(name, err));
     *label = (rm_label){.id = layout->next_id++, .description = ""};
     RM_NEED(label->name = rm_arena_copy(&layout->arena, rm_text(name)));
     return ROWMILL_OK;
@@ -131,6 +139,12 @@ rm_family *rm_layout_family(const rm_layout *layout, uint32_t id)
 
 rm_column *rm_layout_column(const rm_layout *layout, uint32_t id)
 {
+    /* Columns that were made together have ids in a row. */
+    const uint32_t last = layout->column_count - 1,
+                   guess = layout->column_count ? id - layout->columns[last].label.id + last : 0;
+
+    if (guess < layout->column_count && layout->columns[guess].label.id == id)
+        return &layout->columns[guess];
     return find_by_id(layout->columns, layout->column_count, sizeof(rm_column), id);
 }
 

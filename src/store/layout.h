@@ -157,6 +157,7 @@ rm_group *rm_column_group(const rm_layout *layout, const rm_column *column);
 /* No locality group limits versions or their age. */
 bool rm_layout_keeps_everything(const rm_layout *layout);
 bool rm_layout_has_maps(const rm_layout *layout);
+rowmill_status rm_check_name_size(const char *name, rowmill_error *err);
 
 static inline bool rm_column_is_map(const rm_column *column)
 {

@@ -25,8 +25,7 @@ static rowmill_status check_label(const rm_layout *layout, rm_element kind, cons
                        rm_excerpt_of(rm_text(label->name)).text, rm_element_noun(kind));
     if (!*label->name && !rm_layout_family(layout, rm_element_parent(kind, label))->is_map)
         return rm_fail(err, ROWMILL_BAD_DATA, "a column needs a name");
-    if (strlen(label->name) > RM_KEY_LIMIT)
-        return rm_fail(err, ROWMILL_UNSUPPORTED, "a name can have at most %zu bytes", RM_KEY_LIMIT);
+    RM_TRY(rm_check_name_size(label->name, err));
     for (uint32_t a = 0; a < label->alias_count; a++) {
         const char *alias = label->aliases[a];
         if (!*alias || alias[strspn(alias, ALIAS_CHARACTERS)])

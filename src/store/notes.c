@@ -4,8 +4,8 @@
 
 #define MOST_PAGES 12
 
-rowmill_status rm_notes_parse(rowmill_bytes page, uint64_t commit, rm_arena *arena, rm_notes *out,
-                              rowmill_error *err)
+static rowmill_status parse_page(rowmill_bytes page, uint64_t commit, rm_arena *arena,
+                                 rm_notes *out, rowmill_error *err)
 {
     rm_parser in = rm_parser_of(page);
 
@@ -61,7 +61,7 @@ rowmill_status rm_notes_read(const rm_table *table, const rm_snapshot *snapshot,
         rowmill_bytes page;
         if ((status = rm_segment_page(&file, run->segments, arena, &page, err)) == ROWMILL_OK)
             status = rm_segment_blame(&file, run->segments,
-                                      rm_notes_parse(page, run->commit, arena, out, err), err);
+                                      parse_page(page, run->commit, arena, out, err), err);
     }
     rm_file_close(&file.file);
     return status == ROWMILL_OK && first_page == 0 ? drop_outdated(out, arena, err) : status;

@@ -29,8 +29,5 @@ rowmill_status rm_notes_read(const rm_table *table, const rm_snapshot *snapshot,
 rowmill_status rm_notes_page(const rm_table *table, const rm_snapshot *base,
                              const rm_notes *changes, rm_buffer *page, bool *whole,
                              rowmill_error *err);
-/* Reads one page's notes onto the end of `out`. */
-rowmill_status rm_notes_parse(rowmill_bytes page, uint64_t commit, rm_arena *arena, rm_notes *out,
-                              rowmill_error *err);
 
 #endif
