@@ -95,7 +95,7 @@ static void find_header(reading *self, const rm_csv_hints *hints)
     while (below_titles < candidates && self->records[below_titles].filled == 1 &&
            self->records[below_titles].starts_filled)
         below_titles++;
-    if (!self->has_names && below_titles + 1 < candidates &&
+    if (!self->has_names && below_titles < candidates && below_titles + 1 < self->count &&
         self->records[below_titles].filled > 1 && agreement_below(self, below_titles) > 0.5)
         self->header = below_titles;
     self->agreement = self->count ? agreement_below(self, self->header) : 0;

@@ -29,6 +29,30 @@ RM_INLINE void pack_groups(char *to, const void *values, size_t size, size_t cou
     }
 }
 
+/* For up to 8 bits. Eight values are squeezed together by halving three times. */
+RM_INLINE void pack_bytes(char *to, const void *values, size_t size, size_t count, unsigned bits)
+{
+    enum { STRIDE = 256 };
+    const uint64_t twos = 0x00ff00ff00ff00ff, fours = 0x0000ffff0000ffff;
+    uint64_t words[STRIDE / 8];
+
+    for (size_t first = 0; first < count; first += STRIDE) {
+        const size_t length = RM_MIN(count - first, STRIDE), eights = rm_divide_up(length, 8);
+
+        words[eights - 1] = 0;
+        for (size_t i = 0; i < length; i++)
+            ((uint8_t *)words)[i] = (uint8_t)item_at(values, size, first + i);
+        for (size_t i = 0; i < eights; i++) {
+            uint64_t word = words[i];
+            word = (word & twos) | (word & ~twos) >> (8 - bits);
+            word = (word & fours) | (word & ~fours) >> (16 - 2 * bits);
+            words[i] = (uint32_t)word | word >> 32 << 4 * bits;
+        }
+        for (size_t i = 0; i < eights; i++, to += bits)
+            rm_store64(to, words[i]);
+    }
+}
+
 RM_INLINE void pack(rm_buffer *out, const void *values, size_t size, size_t count, unsigned bits)
 {
     /* A value must come out of one 64-bit load at any bit offset. */
@@ -41,6 +65,8 @@ RM_INLINE void pack(rm_buffer *out, const void *values, size_t size, size_t coun
         return;
     if (bits == 64)
         memcpy(to, values, bytes);
+    else if (bits <= 8)
+        pack_bytes(to, values, size, count, bits);
     else if (bits <= 14)
         pack_groups(to, values, size, count, bits, 4);
     else if (bits <= 28)
