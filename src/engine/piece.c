@@ -1,6 +1,7 @@
 /* A piece is a count of rows (4 bytes), then for each column a byte of flags and what those call
  * for: a state for each row; for numbers a scale, a base and offsets of 0 to 8 bytes; for text
- * lengths of 1 or 4 bytes and then the bytes. */
+ * lengths of 1 or 4 bytes and then the bytes. In abridged pieces, text may first have a prefix that
+ * all rows share, after a byte for its size; and there may be one length for all rows. */
 #include "engine/piece.h"
 
 #include "store/bitpack.h"
@@ -9,14 +10,19 @@
 
 /* From here on, a call that unpacks with vector instructions pays. */
 #define MANY_ROWS 256
+/* A shorter one saves less than it costs to put it back. */
+#define SHORTEST_PREFIX 16
 
 enum { SIZE_MASK = 15, HAS_STATES = 16, HAS_BASE = 32, HAS_SCALE = 64, OMITTED = 128 };
+enum { HAS_PREFIX = HAS_BASE, HAS_ONE_LENGTH = HAS_SCALE };
 
 struct rm_packed_column {
     rm_vector vector; /* text without codes, or numbers as offsets */
     rm_narrowing how;
     uint8_t flags;
-    bool is_short; /* no text is longer than rm_copy_padded copies anyway */
+    bool is_short;  /* no text is longer than rm_copy_padded copies anyway */
+    uint8_t length; /* of every text, with HAS_ONE_LENGTH */
+    rowmill_bytes prefix;
 };
 
 static rowmill_status prepare_numbers(rm_packed_column *column, rm_arena *arena, rowmill_error *err)
@@ -41,8 +47,42 @@ static rowmill_status prepare_numbers(rm_packed_column *column, rm_arena *arena,
     return ROWMILL_OK;
 }
 
-rowmill_status rm_packer_prepare(const rm_batch *batch, rm_arena *arena, rm_packer *out,
-                                 rowmill_error *err)
+static rowmill_bytes prefix_of(const rm_vector *texts, size_t longest)
+{
+    rowmill_bytes prefix = rm_bytes(rm_vector_entry(texts, 0).data, RM_MIN(longest, UINT8_MAX));
+
+    for (size_t row = 1; row < texts->count && prefix.size >= SHORTEST_PREFIX; row++)
+        prefix.size = rm_shared_prefix(prefix, rm_vector_entry(texts, row));
+    prefix.size = prefix.size >= SHORTEST_PREFIX ? prefix.size : 0;
+    return prefix;
+}
+
+static rowmill_status prepare_texts(rm_packed_column *column, bool abridges, rm_arena *arena,
+                                    rowmill_error *err)
+{
+    rm_vector *texts = &column->vector;
+    const rm_lengths lengths = rm_vector_lengths(texts);
+    uint32_t *begins;
+
+    if (abridges)
+        column->prefix = prefix_of(texts, lengths.shortest);
+    const uint32_t cut = (uint32_t)column->prefix.size, longest = lengths.longest - cut;
+    column->flags |= (longest > UINT8_MAX ? 4 : 1) | (cut ? HAS_PREFIX : 0);
+    column->is_short = longest <= 16;
+    column->length = (uint8_t)longest;
+    if (abridges && column->is_short && lengths.shortest == lengths.longest)
+        column->flags |= HAS_ONE_LENGTH;
+    if (cut == 0)
+        return ROWMILL_OK;
+    RM_NEW(begins, arena, texts->count);
+    for (size_t row = 0, count = texts->count; row < count; row++)
+        begins[row] = texts->begins[row] + cut;
+    texts->begins = begins;
+    return ROWMILL_OK;
+}
+
+static rowmill_status prepare(const rm_batch *batch, bool abridges, rm_arena *arena, rm_packer *out,
+                              rowmill_error *err)
 {
     *out = (rm_packer){.width = batch->width, .piece_overhead = 4 + 10 * (size_t)batch->width};
     RM_NEW_ZERO(out->columns, arena, batch->width);
@@ -53,9 +93,8 @@ rowmill_status rm_packer_prepare(const rm_batch *batch, rm_arena *arena, rm_pack
         RM_TRY(rm_vector_flatten(&batch->columns[c], arena, vector, err));
         column->flags = vector->count == 0 ? OMITTED : vector->states ? HAS_STATES : 0;
         if (vector->count && rm_type_is_text(vector->type)) {
-            const uint32_t longest = rm_vector_lengths(vector).longest;
-            column->flags |= longest > UINT8_MAX ? 4 : 1;
-            column->is_short = longest <= 16;
+            RM_TRY(prepare_texts(column, abridges, arena, err));
+            out->piece_overhead += column->prefix.size;
             out->body_size += rm_vector_text_size(vector);
         } else if (vector->count && vector->type != RM_TYPE_NULL) {
             RM_TRY(prepare_numbers(column, arena, err));
@@ -64,6 +103,18 @@ rowmill_status rm_packer_prepare(const rm_batch *batch, rm_arena *arena, rm_pack
             (size_t)vector->count * ((column->flags & SIZE_MASK) + (vector->states != NULL));
     }
     return ROWMILL_OK;
+}
+
+rowmill_status rm_packer_prepare(const rm_batch *batch, rm_arena *arena, rm_packer *out,
+                                 rowmill_error *err)
+{
+    return prepare(batch, false, arena, out, err);
+}
+
+rowmill_status rm_packer_prepare_abridged(const rm_batch *batch, rm_arena *arena, rm_packer *out,
+                                          rowmill_error *err)
+{
+    return prepare(batch, true, arena, out, err);
 }
 
 RM_INLINE char *pack_texts(const rm_vector *texts, size_t length_size, bool is_short,
@@ -88,6 +139,28 @@ RM_INLINE char *pack_texts(const rm_vector *texts, size_t length_size, bool is_s
     return out;
 }
 
+RM_INLINE char *pack_text_column(const rm_packed_column *column, const uint32_t *rows, size_t count,
+                                 char *out)
+{
+    const uint32_t *begins = column->vector.begins;
+    const char *text = column->vector.text;
+    const size_t length = column->length;
+
+    if (column->flags & HAS_PREFIX) {
+        *out++ = (char)column->prefix.size;
+        out = mempcpy(out, column->prefix.data, column->prefix.size);
+    }
+    if (!(column->flags & HAS_ONE_LENGTH))
+        return column->is_short ? pack_texts(&column->vector, 1, true, rows, count, out)
+               : (column->flags & SIZE_MASK) == 1
+                   ? pack_texts(&column->vector, 1, false, rows, count, out)
+                   : pack_texts(&column->vector, 4, false, rows, count, out);
+    *out++ = (char)length;
+    for (size_t i = 0; i < count; i++, out += length)
+        memcpy(out, text + begins[rows[i]], 16);
+    return out;
+}
+
 char *rm_pack_piece(const rm_packer *packer, const uint32_t *rows, uint32_t count, char *out)
 {
     rm_store32(out, count);
@@ -104,9 +177,7 @@ char *rm_pack_piece(const rm_packer *packer, const uint32_t *rows, uint32_t coun
                 *out++ = (char)states[rows[i]];
         }
         if (size && rm_type_is_text(column->vector.type)) {
-            out = column->is_short ? pack_texts(&column->vector, 1, true, rows, count, out)
-                  : size == 1      ? pack_texts(&column->vector, 1, false, rows, count, out)
-                                   : pack_texts(&column->vector, 4, false, rows, count, out);
+            out = pack_text_column(column, rows, count, out);
             continue;
         }
         *out = (char)column->how.scale;
@@ -160,18 +231,50 @@ RM_INLINE const char *unpack_numbers(const char *in, unsigned flags, uint32_t ro
     return in;
 }
 
-RM_INLINE const char *unpack_texts(const char *in, size_t size, size_t count, uint32_t *ends,
+/* `ends` comes without the prefixes, and leaves with them. */
+static void put_prefixed(rowmill_bytes prefix, const char *rests, size_t count, uint32_t *ends,
+                         rm_buffer *text)
+{
+    uint32_t begin = ends[-1];
+    char *to = rm_buffer_room(text, ends[count - 1] - begin + count * prefix.size);
+
+    for (size_t i = 0; to && i < count; i++) {
+        const size_t size = ends[i] - begin;
+        for (size_t at = 0; at < prefix.size; at += 32)
+            memcpy(to + at, prefix.data + at, 32);
+        rm_copy_padded(to + prefix.size, rests, size);
+        rests += size;
+        to += prefix.size + size;
+        begin = ends[i];
+        ends[i] = (uint32_t)(text->size = (size_t)(to - text->data));
+    }
+}
+
+RM_INLINE const char *unpack_texts(const char *in, unsigned flags, size_t count, uint32_t *ends,
                                    rm_buffer *text)
 {
+    const rowmill_bytes prefix = {in + 1, flags & HAS_PREFIX ? (unsigned char)*in : 0};
+    const size_t size = flags & SIZE_MASK;
     const uint32_t start = ends[-1];
     uint32_t at = start;
 
-    for (size_t i = 0; size == 1 && i < count; i++)
-        ends[i] = at += (unsigned char)in[i];
-    for (size_t i = 0; size != 1 && i < count; i++)
-        ends[i] = at += size ? rm_load32(in + 4 * i) : 0;
-    rm_put(text, in + size * count, at - start);
-    return in + size * count + (at - start);
+    in += prefix.size ? 1 + prefix.size : 0;
+    if (flags & HAS_ONE_LENGTH) {
+        const uint32_t length = (unsigned char)*in++;
+        for (size_t i = 0; i < count; i++)
+            ends[i] = at += length;
+    } else {
+        for (size_t i = 0; size == 1 && i < count; i++)
+            ends[i] = at += (unsigned char)in[i];
+        for (size_t i = 0; size != 1 && i < count; i++)
+            ends[i] = at += size ? rm_load32(in + 4 * i) : 0;
+        in += size * count;
+    }
+    if (prefix.size)
+        put_prefixed(prefix, in, count, ends, text);
+    else
+        rm_put(text, in, at - start);
+    return in + (at - start);
 }
 
 /* Gives a column its arrays when its first values turn up. */
@@ -233,8 +336,7 @@ rowmill_status rm_unpacker_add(rm_unpacker *self, rowmill_bytes pieces, rowmill_
                 in += count;
             }
             if (rm_type_is_text(column->type)) {
-                in = unpack_texts(in, flags & SIZE_MASK, count, column->ends + row,
-                                  &self->columns[c].text);
+                in = unpack_texts(in, flags, count, column->ends + row, &self->columns[c].text);
                 RM_TRY(rm_buffer_check(&self->columns[c].text, err));
             } else if (column->type != RM_TYPE_NULL) {
                 in = unpack_numbers(in, flags, row, count, column, &self->columns[c]);

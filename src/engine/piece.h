@@ -20,6 +20,9 @@ typedef struct rm_packer {
 /* A zeroed vector stands for a column of zeros. */
 rowmill_status rm_packer_prepare(const rm_batch *batch, rm_arena *arena, rm_packer *out,
                                  rowmill_error *err);
+/* The same for pieces that are never stored, which leave out what a column's texts share. */
+rowmill_status rm_packer_prepare_abridged(const rm_batch *batch, rm_arena *arena, rm_packer *out,
+                                          rowmill_error *err);
 /* Writes a piece of the given rows to padded memory, and returns its end. */
 char *rm_pack_piece(const rm_packer *packer, const uint32_t *rows, uint32_t count, char *out);
 

@@ -142,7 +142,7 @@ rowmill_status rm_shuffle_add(rm_shuffle *shuffle, unsigned worker, const rm_bat
         return ROWMILL_OK;
     rm_arena_reset(&state->scratch);
     RM_TRY(order_by_partition(shuffle, rows, &state->scratch, &order, &ends, err));
-    RM_TRY(rm_packer_prepare(rows, &state->scratch, &packer, err));
+    RM_TRY(rm_packer_prepare_abridged(rows, &state->scratch, &packer, err));
     const size_t room = packer.body_size + pieces * packer.piece_overhead;
     if (state->held_size && state->held_size + room > shuffle->share)
         RM_TRY(spill(shuffle, state, err));
