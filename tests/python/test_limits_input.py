@@ -214,7 +214,7 @@ def test_a_body_is_decoded_four_times(tmp_path):
     assert undecoded == [None] * 4 + [1]
 
 
-@limit(29, "but the header has 1", past=31)
+@limit(30, "but the header has 1")
 def test_title_lines(db, n):
     assert (
         db.load(db.write("in.csv", listed("Note #\n", n - 1, ""), "a,b\n", "1,2\n" * 99))[0]["b"]
