@@ -20,6 +20,7 @@ typedef struct record {
 typedef struct probes {
     uint64_t lows[STRIDE], highs[STRIDE];
     uint32_t sizes[STRIDE], hashes[STRIDE];
+    uint32_t long_rows[STRIDE + RM_PAD], long_count; /* of the texts that go on after the head */
 } probes;
 
 static size_t record_size(size_t text_size)
@@ -58,11 +59,12 @@ RM_INLINE uint64_t cut_word(uint64_t word, uint64_t bytes)
 }
 
 /* Each loop does one thing, so that the second is vectorised and no branch is taken. */
-RM_INLINE bool prepare_body(const rm_vector *texts, probes *restrict out)
+RM_INLINE void prepare_body(const rm_vector *texts, probes *restrict out)
 {
     const uint32_t *begins = texts->begins, *ends = texts->ends;
     const char *text = texts->text;
     const size_t count = texts->count;
+    uint8_t is_long[STRIDE + RM_PAD];
     uint32_t longest = 0;
 
     for (size_t i = 0; i < count; i++) {
@@ -77,13 +79,16 @@ RM_INLINE bool prepare_body(const rm_vector *texts, probes *restrict out)
         out->hashes[i] = hash_head(out->lows[i], out->highs[i], size);
         longest = RM_MAX(longest, size);
     }
-    for (size_t i = 0; longest > HEAD && i < count; i++)
-        if (out->sizes[i] > HEAD)
-            out->hashes[i] = hash_rest(out->hashes[i], rm_vector_entry(texts, i));
-    return longest > HEAD;
+    out->long_count = 0;
+    if (longest <= HEAD)
+        return;
+    for (size_t i = 0; i < count; i++)
+        is_long[i] = out->sizes[i] > HEAD;
+    out->long_count = rm_list_rows(is_long, (uint32_t)count, 1, out->long_rows);
+    for (const uint32_t *i = out->long_rows; i < out->long_rows + out->long_count; i++)
+        out->hashes[*i] = hash_rest(out->hashes[*i], rm_vector_entry(texts, *i));
 }
-/* It says whether any text is longer than the head. */
-RM_VECTORISED(bool, return, prepare, (const rm_vector *texts, probes *out), (texts, out))
+RM_VECTORISED(void, , prepare, (const rm_vector *texts, probes *out), (texts, out))
 
 /* Keeps the table at most a quarter full after `more` additions: probes then rarely collide. */
 static bool make_room(rm_dictionary *dictionary, size_t more)
@@ -124,15 +129,16 @@ RM_INLINE bool same_head(const record *entry, const probes *keys, size_t i)
 RM_INLINE bool same_rest(const record *entry, rowmill_bytes text)
 {
     return text.size <= HEAD ||
-           rm_shared_prefix(rm_bytes(record_text(entry) + HEAD, text.size - HEAD),
-                            rm_bytes_from(text, HEAD)) == text.size - HEAD;
+           rm_same_padded(record_text(entry) + HEAD, text.data + HEAD, text.size - HEAD);
 }
 
-/* Tries each row's first slot, and sets `misses` to 0 where that holds its first 16 bytes. Nothing
+/* Tries each row's first slot, and sets `misses` to 0 where that holds it. Nothing
  * waits for a comparison, so cache misses overlap. */
-static void try_first_slots(const rm_dictionary *dictionary, const probes *keys, size_t count,
-                            uint32_t *restrict codes, uint8_t *restrict misses)
+static void try_first_slots(const rm_dictionary *dictionary, const probes *keys,
+                            const rm_vector *texts, uint32_t *restrict codes,
+                            uint8_t *restrict misses)
 {
+    const size_t count = texts->count;
     const uint32_t *slots = (const uint32_t *)dictionary->slots.data, mask = dictionary->mask;
     const char *records = dictionary->records.data;
 
@@ -143,6 +149,13 @@ static void try_first_slots(const rm_dictionary *dictionary, const probes *keys,
         codes[i] = entry->code;
         misses[i] = !same_head(entry, keys, i);
     }
+    for (const uint32_t *i = keys->long_rows; i < keys->long_rows + keys->long_count; i++) {
+        const record *entry = (const record *)(records + slots[keys->hashes[*i] & mask]);
+        const rowmill_bytes text = rm_vector_entry(texts, *i);
+        /* A record of another size may end too soon. */
+        const char *own = misses[*i] ? text.data : record_text(entry);
+        misses[*i] |= !rm_same_padded(own + HEAD, text.data + HEAD, text.size - HEAD);
+    }
 }
 
 static bool add_stride(rm_dictionary *dictionary, const rm_vector *texts, uint32_t *codes)
@@ -150,11 +163,10 @@ static bool add_stride(rm_dictionary *dictionary, const rm_vector *texts, uint32
     uint8_t misses[STRIDE + RM_PAD];
     uint32_t left[STRIDE + RM_PAD];
     probes keys;
-    const bool any_long = prepare(texts, &keys);
 
-    try_first_slots(dictionary, &keys, texts->count, codes, misses);
-    for (size_t i = 0; any_long && i < texts->count; i++)
-        misses[i] |= keys.sizes[i] > HEAD;
+    prepare(texts, &keys);
+    try_first_slots(dictionary, &keys, texts, codes, misses);
+    const bool any_long = keys.long_count > 0;
     const size_t missed = rm_list_rows(misses, texts->count, 1, left);
     uint32_t *slots = (uint32_t *)dictionary->slots.data, count = dictionary->count;
     const uint32_t mask = dictionary->mask;
@@ -210,20 +222,12 @@ rowmill_status rm_dictionary_add(rm_dictionary *dictionary, const rm_vector *tex
 void rm_dictionary_probe(const rm_dictionary *dictionary, const rm_vector *texts, uint32_t *codes,
                          uint8_t *misses)
 {
-    const uint32_t *slots = (const uint32_t *)dictionary->slots.data;
     probes keys;
 
     for (uint32_t at = 0; at < texts->count; at += STRIDE) {
         const rm_vector stride = stride_at(texts, at);
-        const bool any_long = prepare(&stride, &keys);
-
-        try_first_slots(dictionary, &keys, stride.count, codes + at, misses + at);
-        for (size_t i = 0; any_long && i < stride.count; i++) {
-            if (keys.sizes[i] <= HEAD || misses[at + i])
-                continue;
-            const char *entry = dictionary->records.data + slots[keys.hashes[i] & dictionary->mask];
-            misses[at + i] = !same_rest((const record *)entry, rm_vector_entry(&stride, i));
-        }
+        prepare(&stride, &keys);
+        try_first_slots(dictionary, &keys, &stride, codes + at, misses + at);
     }
 }
 

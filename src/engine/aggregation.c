@@ -179,23 +179,39 @@ typedef struct writer {
     unsigned worker;
 } writer;
 
-static rowmill_status write_portion(void *context, const rm_batch *groups, bool key_goes_on,
-                                    rm_arena *scratch, rowmill_error *err)
+static rowmill_status write_groups(const writer *task, const rm_batch *groups,
+                                   const uint32_t *order, uint32_t count, rm_arena *scratch,
+                                   rowmill_error *err)
 {
-    const writer *task = context;
     const rm_aggregation *self = task->aggregation;
     const uint32_t key_count = self->format.count;
     rm_batch sorted, rows;
-    uint32_t *order;
 
-    (void)key_goes_on;
-    RM_TRY(rm_sort_rows(groups->columns, 0, scratch, &order, err));
-    RM_TRY(rm_batch_take(groups, order, groups->count, scratch, &sorted, err));
-    RM_TRY(rm_batch_new(sorted.count, key_count + self->measure_count, scratch, &rows, err));
+    RM_TRY(rm_batch_take(groups, order, count, scratch, &sorted, err));
+    /* The keys are read several times, which is quicker once they lie in order. */
+    RM_TRY(rm_vector_concat(sorted.columns, 1, scratch, sorted.columns, err));
+    RM_TRY(rm_batch_new(count, key_count + self->measure_count, scratch, &rows, err));
     RM_TRY(rm_keys_decode(&self->format, sorted.columns, scratch, rows.columns, err));
     memcpy(rows.columns + key_count, sorted.columns + 1,
            self->measure_count * sizeof *rows.columns);
     return rm_output_add(self->output, task->worker, &rows, err);
+}
+
+static rowmill_status write_portion(void *context, const rm_batch *groups, bool key_goes_on,
+                                    rm_arena *scratch, rowmill_error *err)
+{
+    enum { STRIDE = 4096 };
+    uint32_t *order;
+
+    (void)key_goes_on;
+    RM_TRY(rm_sort_rows(groups->columns, 0, scratch, &order, err));
+    const rm_arena_mark mark = rm_arena_save(scratch);
+    for (uint32_t first = 0; first < groups->count; first += STRIDE) {
+        RM_TRY(write_groups(context, groups, order + first,
+                            RM_MIN(groups->count - first, (uint32_t)STRIDE), scratch, err));
+        rm_arena_rewind(scratch, mark);
+    }
+    return ROWMILL_OK;
 }
 
 static rowmill_status write_range(void *context, size_t range, unsigned worker, rowmill_error *err)

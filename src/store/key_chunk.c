@@ -152,22 +152,24 @@ static void join_keys(rowmill_bytes prefix, const uint32_t *shared, rm_vector su
 /* For keys of under 32 bytes after the prefix. The latest stays in a register, since reading it
  * back would wait for the two stores that wrote it. */
 RM_TARGET_AVX512 static void join_keys_avx512(rowmill_bytes prefix, const uint32_t *shared,
-                                              rm_vector suffixes, char *text, uint32_t *ends)
+                                              rm_vector suffixes, uint32_t longest, char *text,
+                                              uint32_t *ends)
 {
-    __m256i rest = _mm256_setzero_si256();
-    uint32_t at = 0;
+    const size_t inside = prefix.size + longest < 32 ? prefix.size : 0,
+                 outside = prefix.size - inside;
+    __m256i rest = _mm256_loadu_si256((const void *)prefix.data);
+    size_t at = 0;
 
     for (size_t i = 0; i < suffixes.count; i++) {
         const rowmill_bytes suffix = rm_vector_entry(&suffixes, i);
-        const uint32_t kept = shared[i];
+        const size_t kept = inside + shared[i];
         rest = _mm256_mask_loadu_epi8(rest, UINT32_MAX << kept, suffix.data - kept);
-        rm_copy_padded(text + at, prefix.data, prefix.size);
-        _mm256_storeu_si256((void *)(text + at + prefix.size), rest);
-        ends[i] = at += (uint32_t)(prefix.size + kept + suffix.size);
+        if (outside)
+            rm_copy_padded(text + at, prefix.data, outside);
+        _mm256_storeu_si256((void *)(text + at + outside), rest);
+        ends[i] = (uint32_t)(at += outside + kept + suffix.size);
     }
 }
-#else
-#define join_keys_avx512 join_keys
 #endif
 
 /* The distinct keys from `first` on. */
@@ -187,8 +189,12 @@ static rowmill_status decode_distinct(const rm_key_chunk *chunk, uint32_t first,
     if (!sizes.is_sound || size > chunk->text_size)
         return rm_malformed(err);
     RM_TRY(rm_vector_new_text(RM_TYPE_BYTES, total, size, arena, out, &text, err));
-    (sizes.longest < 32 && rm_cpu() == RM_CPU_AVX512 ? join_keys_avx512 : join_keys)(
-        chunk->prefix, shared, suffixes, text, out->ends);
+#ifdef RM_X86
+    if (sizes.longest < 32 && rm_cpu() == RM_CPU_AVX512)
+        join_keys_avx512(chunk->prefix, shared, suffixes, sizes.longest, text, out->ends);
+    else
+#endif
+        join_keys(chunk->prefix, shared, suffixes, text, out->ends);
     rm_vector_drop_lead(out, lead);
     return ROWMILL_OK;
 }

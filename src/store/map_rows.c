@@ -22,8 +22,8 @@ RM_INLINE void add_each(const rm_layout *layout, rm_vector keys, uint32_t first,
 
 /* Keys are sorted, so if the last row before the next own one belongs to an entity, all do. */
 rowmill_status rm_find_entities(const rm_layout *layout, const rm_vector *keys,
-                                const uint8_t *is_own, rm_arena *arena, rm_entity_rows *out,
-                                rowmill_error *err)
+                                const uint8_t *is_own, bool may_repeat, rm_arena *arena,
+                                rm_entity_rows *out, rowmill_error *err)
 {
     const rm_vector texts = *keys;
     rm_entity_rows found = *out;
@@ -38,7 +38,7 @@ rowmill_status rm_find_entities(const rm_layout *layout, const rm_vector *keys,
     for (const uint32_t *head = heads; head < heads + count; head++) {
         const rowmill_bytes key = rm_vector_entry(&texts, found.order[*head]);
 
-        if (!entity.data || !belongs_to(key, entity)) {
+        if (!may_repeat || !entity.data || !belongs_to(key, entity)) {
             found.starts[found.count] = *head;
             found.lengths[found.count++] = (uint32_t)key.size;
         }

@@ -15,8 +15,8 @@ typedef struct rm_entity_rows {
 /* `out` comes with the `order` of the keys, which have no codes, and room for an entity in each row
  * and one more. `is_own` goes by that order, and is 1 for rows known not to be map cells. */
 rowmill_status rm_find_entities(const rm_layout *layout, const rm_vector *keys,
-                                const uint8_t *is_own, rm_arena *arena, rm_entity_rows *out,
-                                rowmill_error *err);
+                                const uint8_t *is_own, bool may_repeat, rm_arena *arena,
+                                rm_entity_rows *out, rowmill_error *err);
 /* Gives each entity the first of a map family's cells that has this qualifier. */
 rowmill_status rm_pick_qualifier(const rm_entity_rows *entities, const rm_vector *keys,
                                  rowmill_bytes qualifier, const rm_vector *cells, rm_arena *arena,

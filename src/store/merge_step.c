@@ -245,6 +245,7 @@ static rowmill_status list_entities_with_maps(merging *self, rowmill_error *err)
     rm_arena *arena = &self->reader->step;
     rm_vector *columns = self->all.columns, is_own = {.count = self->count};
     const size_t rows = self->count;
+    const bool may_repeat = self->layer_count > 1 || columns[RM_KEYS].codes;
     uint8_t *has_own;
 
     RM_NEW_ZERO(has_own, arena, rows);
@@ -260,7 +261,8 @@ static rowmill_status list_entities_with_maps(merging *self, rowmill_error *err)
     RM_NEW(self->entities.starts, arena, rows + 1);
     RM_NEW(self->entities.lengths, arena, rows + 1);
     RM_TRY(rm_vector_flatten(columns, arena, columns, err));
-    return rm_find_entities(reader->layout, columns, is_own.states, arena, &self->entities, err);
+    return rm_find_entities(reader->layout, columns, is_own.states, may_repeat, arena,
+                            &self->entities, err);
 }
 
 /* Replaces each entity's pick by its first row that is not absent. `picks` has one spare place. */
