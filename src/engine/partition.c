@@ -6,6 +6,8 @@
 #include "data/sort.h"
 
 #define STRIDE 128
+/* How many splitters with the same word are told apart by their next, without a branch. */
+#define FEW_TIES 8
 
 /* Picks rows of the sample. One marked in `after` stands for what comes straight after its key. */
 static uint32_t pick(const rm_batch *sample, const uint32_t *order, uint32_t ties, size_t count,
@@ -52,10 +54,13 @@ static rowmill_status index_splitters(rm_partitioner *out, rm_arena *arena, rowm
     out->prefix = rm_vector_entry(keys, 0);
     out->prefix.size = rm_shared_prefix(out->prefix, rm_vector_entry(keys, picked - 1));
     out->padded = 1U << rm_divide_up(rm_bit_width(picked), 3) * 3;
-    RM_NEW(out->words, arena, out->padded);
-    for (uint32_t s = 0; s < out->padded; s++)
+    RM_NEW(out->words, arena, out->padded + FEW_TIES);
+    for (uint32_t s = 0; s < out->padded + FEW_TIES; s++)
         out->words[s] =
             s < picked ? rm_sort_word(rm_vector_entry(keys, s), out->prefix.size) : UINT64_MAX;
+    RM_NEW_ZERO(out->seconds, arena, picked + FEW_TIES + 1);
+    for (uint32_t s = 0; s < picked; s++)
+        out->seconds[s] = rm_sort_word(rm_vector_entry(keys, s), out->prefix.size + 8);
     RM_NEW(out->tree, arena, out->padded / 7 * 8);
     for (uint32_t step = out->padded / 8, at = 0; step; step /= 8)
         for (uint32_t s = step; s <= out->padded; s += step)
@@ -130,8 +135,16 @@ static uint32_t settle(const rm_partitioner *self, const rm_vector *columns, uin
 {
     const rowmill_bytes key = rm_vector_entry(columns, row);
     const uint64_t word = self->words[low];
-    uint32_t high = low;
 
+    /* These two words also stand for keys that lack the prefix. */
+    if (word != 0 && word != UINT64_MAX) {
+        const uint64_t second = rm_sort_word(key, self->prefix.size + 8);
+        for (size_t s = low, end = s + FEW_TIES; s < end; s++)
+            low += (self->words[s] == word) & (self->seconds[s] < second);
+        if ((self->words[low] != word) | (self->seconds[low] > second))
+            return low;
+    }
+    uint32_t high = low;
     for (uint32_t step = 1; high < self->splitters.count && self->words[high] == word; step *= 2)
         high = RM_MIN(high + step, self->splitters.count);
     while (low < high) {

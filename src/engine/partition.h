@@ -14,6 +14,7 @@ typedef struct rm_partitioner {
     rm_batch splitters;   /* the first row of each range but the first */
     rowmill_bytes prefix; /* that the splitters share */
     uint64_t *words;      /* their 8 bytes after it, padded to a power of eight */
+    uint64_t *seconds;    /* and the next 8 */
     uint32_t padded;
     uint64_t *tree; /* every 8^k-th of those, level by level from the top */
 } rm_partitioner;

@@ -95,6 +95,7 @@ static rowmill_status prepare(const rm_batch *batch, bool abridges, rm_arena *ar
         if (vector->count && rm_type_is_text(vector->type)) {
             RM_TRY(prepare_texts(column, abridges, arena, err));
             out->piece_overhead += column->prefix.size;
+            out->left_out += column->prefix.size;
             out->body_size += rm_vector_text_size(vector);
         } else if (vector->count && vector->type != RM_TYPE_NULL) {
             RM_TRY(prepare_numbers(column, arena, err));

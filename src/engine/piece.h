@@ -15,6 +15,7 @@ typedef struct rm_packer {
     rm_packed_column *columns;
     uint32_t width;
     size_t piece_overhead, body_size; /* bounds: for each piece, and for all rows together */
+    size_t left_out;                  /* bytes of each row that its piece does not hold */
 } rm_packer;
 
 /* A zeroed vector stands for a column of zeros. */

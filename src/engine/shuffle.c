@@ -142,7 +142,10 @@ rowmill_status rm_shuffle_add(rm_shuffle *shuffle, unsigned worker, const rm_bat
         return ROWMILL_OK;
     rm_arena_reset(&state->scratch);
     RM_TRY(order_by_partition(shuffle, rows, &state->scratch, &order, &ends, err));
-    RM_TRY(rm_packer_prepare_abridged(rows, &state->scratch, &packer, err));
+    /* A reader in another process would not know how much room abridged pieces need. */
+    RM_TRY((shuffle->runtime->cluster ? rm_packer_prepare : rm_packer_prepare_abridged)(
+        rows, &state->scratch, &packer, err));
+    state->left_out = RM_MAX(state->left_out, packer.left_out);
     const size_t room = packer.body_size + pieces * packer.piece_overhead;
     if (state->held_size && state->held_size + room > shuffle->share)
         RM_TRY(spill(shuffle, state, err));
@@ -212,10 +215,13 @@ static int compare_listed(const void *a, const void *b)
 rowmill_status rm_shuffle_walk(const rm_shuffle *self, size_t partition, rm_buffer *listing,
                                walk *out, rowmill_error *err)
 {
+    size_t left_out = 0;
+
     listing->size = 0;
     for (const worker_state *owner = self->workers; owner < self->workers + self->worker_count;
          owner++) {
         const bin *own = &owner->bins[partition];
+        left_out = RM_MAX(left_out, owner->left_out);
         for (size_t e = 0; e < extent_count(own); e++)
             rm_put(listing,
                    &(listed){(const extent *)own->extents.data + e,
@@ -226,7 +232,8 @@ rowmill_status rm_shuffle_walk(const rm_shuffle *self, size_t partition, rm_buff
     const size_t count = listing->size / sizeof(listed);
     if (self->is_ordered)
         qsort(listing->data, count, sizeof(listed), compare_listed);
-    *out = (walk){self, (const listed *)listing->data, (const listed *)listing->data + count};
+    *out = (walk){self, (const listed *)listing->data, (const listed *)listing->data + count,
+                  left_out};
     return ROWMILL_OK;
 }
 
@@ -239,9 +246,10 @@ typedef struct amount {
     uint64_t size, rows;
 } amount;
 
-static uint64_t cost_of(const rm_shuffle *self, amount total)
+static uint64_t cost_of(const walk *at, amount total)
 {
-    return total.size + total.rows * (9 * (uint64_t)self->width + BYTES_PER_ROW);
+    return total.size +
+           total.rows * (9 * (uint64_t)at->shuffle->width + BYTES_PER_ROW + at->left_out);
 }
 
 /* What the extents from `at` on come to, as many as fit into `budget` but at least one. */
@@ -251,7 +259,7 @@ static amount measure(walk at, uint64_t budget)
 
     for (const extent *next; (next = peek(&at)); at.next++) {
         const amount more = {total.size + next->size, total.rows + next->rows};
-        if (total.rows && cost_of(at.shuffle, more) > budget)
+        if (total.rows && cost_of(&at, more) > budget)
             break;
         total = more;
     }
@@ -327,8 +335,9 @@ static rowmill_status resample(walk at, amount total, size_t ranges, const readi
                                rm_arena *arena, rm_partitioner *out, rowmill_error *err)
 {
     const rm_shuffle *self = at.shuffle;
-    const uint64_t wanted = rm_clamp(SAMPLED_KEY_BYTES / (total.size / total.rows + 1), 8,
-                                     ranges * SAMPLES_PER_RANGE),
+    const uint64_t wanted =
+                       rm_clamp(SAMPLED_KEY_BYTES / (total.size / total.rows + at.left_out + 1), 8,
+                                ranges * SAMPLES_PER_RANGE),
                    step = total.rows / wanted + 1;
     rm_batch rows, *parts = NULL, sample;
     size_t count = 0;
@@ -353,7 +362,7 @@ static rowmill_status resample(walk at, amount total, size_t ranges, const readi
 static rowmill_status divide(walk at, amount total, const reading *how, rowmill_error *err)
 {
     const rm_shuffle *self = at.shuffle;
-    const size_t ranges = rm_clamp(cost_of(self, total) / (how->budget / 3), 4, 256);
+    const size_t ranges = rm_clamp(cost_of(&at, total) / (how->budget / 3), 4, 256);
     rm_partitioner partitioner;
     rm_shuffle *inner = NULL;
     rm_arena arena = {0};
@@ -388,7 +397,7 @@ static rowmill_status read_partition(rm_shuffle *self, size_t partition, unsigne
 
     RM_TRY(rm_shuffle_walk(self, partition, &self->workers[worker].listing, &at, err));
     const amount total = measure(at, UINT64_MAX);
-    if (cost_of(self, total) > how->budget && total.rows > TOO_FEW_TO_DIVIDE && !one_key)
+    if (cost_of(&at, total) > how->budget && total.rows > TOO_FEW_TO_DIVIDE && !one_key)
         return divide(at, total, how, err);
     *how->going_on = &at;
     rowmill_status status = ROWMILL_OK;

@@ -32,6 +32,7 @@ typedef struct listed {
 typedef struct walk {
     const rm_shuffle *shuffle;
     const listed *next, *end;
+    size_t left_out; /* the most of any worker */
 } walk;
 
 typedef struct worker_state {
@@ -42,6 +43,7 @@ typedef struct worker_state {
     rm_arena held, scratch;
     rm_unpacker unpacker;
     size_t held_size;
+    size_t left_out; /* the most bytes of any row that its piece does not hold */
     rm_file spill;
 } worker_state;
 

@@ -76,6 +76,19 @@ def test_empty_text_is_not_null(tmp_path):
     check_counts(tmp_path, ["in.jsonl", "--by=a"], [(a,) for a, _ in pairs])
 
 
+@pytest.mark.parametrize("memory", ["64M", "1G"])
+def test_many_groups_with_long_keys_that_differ_late(tmp_path, memory):
+    rng, site = seeded(), "https://example.org/a/long/shared/prefix/"
+    keys = [
+        (f"{site}{rng.choice('ab')}-padding", f"{rng.randrange(10**9):09}", site + "x" * (n % 300))
+        for n in range(120_000)
+    ]
+    write_csv(tmp_path / "in.csv", ["page", "number", "rest"], keys)
+    job = ["group", "in.csv", "--by=page,number,rest", f"--memory={memory}"]
+    rows = [tuple(row.values()) for row in Rowmill(tmp_path).rows(*job)]
+    assert_same(rows, in_key_order(Counter(keys)))
+
+
 def test_distinct_counts_alone(plain):
     folder, rows = plain
     seen = {}
