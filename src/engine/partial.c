@@ -202,32 +202,37 @@ static rowmill_status list_runs(rowmill_bytes index, uint32_t table, rm_partial_
     return ROWMILL_OK;
 }
 
+static rowmill_status blame_loss(rowmill_status status, const char *path, rowmill_error *err)
+{
+    return status == ROWMILL_NOT_FOUND ? rm_fail(err, ROWMILL_CORRUPT, "%s is gone", path) : status;
+}
+
 static rowmill_status read_checked(const rm_file *file, uint64_t offset, char *to, size_t size,
                                    uint64_t checksum, rowmill_error *err)
 {
-    RM_TRY(rm_file_read(file, offset, to, size, err));
+    RM_TRY(blame_loss(rm_file_read(file, offset, to, size, err), file->path, err));
     return rm_checksum(rm_bytes(to, size)) == checksum
                ? ROWMILL_OK
                : rm_fail(err, ROWMILL_CORRUPT, "%s is damaged", file->path);
 }
 
-static rowmill_status open_file(rm_env *env, const char *path, rm_file *file, rowmill_error *err)
+static rowmill_status open_file(rm_env *env, const rm_partial_run *run, rm_file *file,
+                                rowmill_error *err)
 {
-    const rowmill_status status = rm_file_open(env, path, RM_OPEN_READ, file, err);
-
-    return status == ROWMILL_NOT_FOUND ? rm_fail(err, ROWMILL_CORRUPT, "%s is gone", path) : status;
+    return blame_loss(rm_file_open_sealed(env, run->path, run->file_size, file, err), run->path,
+                      err);
 }
 
 rowmill_status rm_partial_open(rm_env *env, const char *path, rm_partial_seal seal, uint32_t table,
                                rm_arena *arena, rm_partial_runs *out, rowmill_error *err)
 {
-    rm_partial_run model = {.path = rm_arena_copy(arena, rm_text(path))};
+    rm_partial_run model = {.path = rm_arena_copy(arena, rm_text(path)), .file_size = seal.size};
     rm_file file;
     char *index;
 
     RM_NEED(model.path);
     RM_NEW(index, arena, seal.index_size);
-    RM_TRY(open_file(env, path, &file, err));
+    RM_TRY(open_file(env, &model, &file, err));
     const rowmill_status status = read_checked(&file, seal.size - seal.index_size, index,
                                                seal.index_size, seal.checksum, err);
     rm_file_close(&file);
@@ -311,7 +316,7 @@ rowmill_status rm_partial_read(rm_env *env, const rm_partial_table *table,
     if (first >= end)
         return ROWMILL_OK;
     if (!run->open)
-        RM_TRY(open_file(env, run->path, &file, err));
+        RM_TRY(open_file(env, run, &file, err));
     const rowmill_status status =
         unpack_blocks(run->open ? run->open : &file, table, run->blocks + first, end - first,
                       unpacker, arena, err);

@@ -66,6 +66,7 @@ typedef struct rm_partial_block {
 
 typedef struct rm_partial_run {
     const char *path;
+    uint64_t file_size;
     const rm_file *open; /* or NULL: it is opened for each read, as there may be thousands */
     const rm_partial_block *blocks;
     size_t block_count;

@@ -90,11 +90,8 @@ const char *rm_without_end_slashes(const char *path, rm_arena *arena)
     return rm_arena_copy(arena, rm_bytes(path, size));
 }
 
-static rowmill_status open_remote(rm_env *env, const char *path, bool is_new, rm_file *file,
-                                  rowmill_error *err)
+static rowmill_status name_remote(rm_env *env, const char *path, rm_file *file, rowmill_error *err)
 {
-    RM_TRY(is_new ? rm_remote_create(path, &file->remote, err)
-                  : rm_remote_open(path, &file->remote, err));
     file->env = env;
     if ((file->path = strdup(path)))
         return ROWMILL_OK;
@@ -105,18 +102,32 @@ static rowmill_status open_remote(rm_env *env, const char *path, bool is_new, rm
 rowmill_status rm_file_create(rm_env *env, const char *path, rm_file *file, rowmill_error *err)
 {
     *file = (rm_file){0};
-    return rm_is_remote(path) ? open_remote(env, path, true, file, err)
-                              : rm_file_open(env, path, RM_OPEN_CREATE, file, err);
+    if (!rm_is_remote(path))
+        return rm_file_open(env, path, RM_OPEN_CREATE, file, err);
+    RM_TRY(rm_remote_create(path, &file->remote, err));
+    return name_remote(env, path, file, err);
+}
+
+rowmill_status rm_file_open_sealed(rm_env *env, const char *path, uint64_t size, rm_file *file,
+                                   rowmill_error *err)
+{
+    *file = (rm_file){0};
+    if (!rm_is_remote(path))
+        return rm_file_open(env, path, RM_OPEN_READ, file, err);
+    RM_TRY(rm_remote_open_sealed(path, size, &file->remote, err));
+    return name_remote(env, path, file, err);
 }
 
 rowmill_status rm_file_open(rm_env *env, const char *path, rm_open_mode mode, rm_file *file,
                             rowmill_error *err)
 {
     *file = (rm_file){0};
-    if (rm_is_remote(path))
-        return mode == RM_OPEN_READ
-                   ? open_remote(env, path, false, file, err)
-                   : not_local(mode == RM_OPEN_SCRATCH ? "temporary files" : "this file", err);
+    if (rm_is_remote(path)) {
+        if (mode != RM_OPEN_READ)
+            return not_local(mode == RM_OPEN_SCRATCH ? "temporary files" : "this file", err);
+        RM_TRY(rm_remote_open(path, &file->remote, err));
+        return name_remote(env, path, file, err);
+    }
     char *name =
         strdup(mode == RM_OPEN_SCRATCH ? rm_path_of("a temporary file in %s", path).text : path);
     rm_file opened = {.env = env, .path = name, .is_scratch = mode == RM_OPEN_SCRATCH};

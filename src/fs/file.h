@@ -41,6 +41,10 @@ typedef struct rm_file {
 
 rowmill_status rm_file_open(rm_env *env, const char *path, rm_open_mode mode, rm_file *file,
                             rowmill_error *err);
+/* To read a file that never changes, and whose bytes the caller checks. A remote one is taken to
+ * have this size, which spares requests; that it is missing shows only when it is read. */
+rowmill_status rm_file_open_sealed(rm_env *env, const char *path, uint64_t size, rm_file *file,
+                                   rowmill_error *err);
 /* A file under a name that nobody else uses, to be appended to and then synced once. A remote one
  * appears only then. */
 rowmill_status rm_file_create(rm_env *env, const char *path, rm_file *file, rowmill_error *err);

@@ -1,7 +1,8 @@
 #include "fs/remote.h"
 
 #include "base/hash.h"
-#include "fs/storage.h"
+#include "fs/shared_blocks.h"
+#include "fs/shared_pages.h"
 #include "fs/unfinished.h"
 
 #include <pthread.h>
@@ -9,6 +10,8 @@
 #include <stdlib.h>
 
 #define LEAST_WINDOW (64 * RM_KIB)
+/* Chunks that are read together lie near each other. */
+#define LEAST_SEALED_WINDOW (256 * RM_KIB)
 #define MOST_WINDOW (2 * RM_MIB)
 #define PART_SIZE (8 * RM_MIB)
 /* So that S3's 10,000 parts hold its largest object. */
@@ -88,6 +91,7 @@ struct rm_remote_file {
     uint64_t start, position;
     uint64_t reached; /* the end of the latest request */
     size_t window;
+    rm_block_user blocks; /* unless it is small */
     bool is_writing;
     rm_upload upload;
 };
@@ -118,11 +122,26 @@ rowmill_status rm_remote_open(const char *path, rm_remote_file **out, rowmill_er
     RM_TRY(new_file(path, out, err));
     rm_remote_file *self = *out;
     const rowmill_status status =
-        rm_buffer_room(&self->held, LEAST_WINDOW - 1)
+        rm_blocks_are_of(&self->at) || rm_buffer_room(&self->held, LEAST_WINDOW - 1)
             ? self->at.storage->open(&self->at, &self->version, &self->held, err)
             : rm_no_memory(err);
     self->reached = self->held.size;
+    if (status == ROWMILL_OK && self->version.info.size > LEAST_WINDOW)
+        rm_blocks_join(&self->blocks, &self->at, &self->version);
     return keep_if(status, "open", out, err);
+}
+
+rowmill_status rm_remote_open_sealed(const char *path, uint64_t size, rm_remote_file **out,
+                                     rowmill_error *err)
+{
+    RM_TRY(new_file(path, out, err));
+    rm_remote_file *self = *out;
+    self->version =
+        (rm_version){.info = {.size = size, .identity = rm_place_of(&self->at, self->at.key.text)},
+                     .is_sealed = true};
+    if (size > LEAST_WINDOW)
+        rm_blocks_join(&self->blocks, &self->at, &self->version);
+    return ROWMILL_OK;
 }
 
 rowmill_status rm_remote_create(const char *path, rm_remote_file **out, rowmill_error *err)
@@ -137,18 +156,13 @@ rowmill_status rm_remote_create(const char *path, rm_remote_file **out, rowmill_
 }
 
 /* Small reads fetch a window, which grows while each follows closely on the one before. */
-static rowmill_status read_range(rm_remote_file *self, uint64_t offset, char *to, size_t size,
-                                 rowmill_error *err)
+static rowmill_status request_range(rm_remote_file *self, uint64_t offset, char *to, size_t size,
+                                    rowmill_error *err)
 {
-    if (offset >= self->start && offset < self->start + self->held.size) {
-        const size_t taken = RM_MIN(size, self->start + self->held.size - offset);
-        memcpy(to, self->held.data + (offset - self->start), taken);
-        to += taken, offset += taken, size -= taken;
-    }
-    if (size == 0)
-        return ROWMILL_OK;
     const bool follows = offset >= self->reached && offset - self->reached <= self->window;
-    self->window = follows ? RM_MIN(self->window * 2, MOST_WINDOW) : LEAST_WINDOW;
+    self->window =
+        rm_clamp(follows ? self->window * 2 : 0,
+                 self->version.is_sealed ? LEAST_SEALED_WINDOW : LEAST_WINDOW, MOST_WINDOW);
     const size_t wanted = RM_MIN(self->window, self->version.info.size - offset);
     self->reached = offset + RM_MAX(size, wanted);
     if (size >= wanted)
@@ -162,6 +176,57 @@ static rowmill_status read_range(rm_remote_file *self, uint64_t offset, char *to
     return ROWMILL_OK;
 }
 
+static rowmill_status read_range(rm_remote_file *self, uint64_t offset, char *to, size_t size,
+                                 rowmill_error *err)
+{
+    while (size) {
+        rowmill_bytes ready = {0};
+
+        if (offset >= self->start && offset < self->start + self->held.size)
+            ready = rm_bytes_from(rm_buffer_bytes(&self->held), offset - self->start);
+        else if (self->blocks.at)
+            RM_TRY(rm_blocks_read(&self->blocks, offset, size, &ready, err));
+        if (ready.size == 0)
+            return request_range(self, offset, to, size, err);
+        const size_t taken = RM_MIN(size, ready.size);
+        memcpy(to, ready.data, taken);
+        to += taken, offset += taken, size -= taken;
+    }
+    return ROWMILL_OK;
+}
+
+static rowmill_status read_page(rm_remote_file *self, uint64_t offset, char *to, size_t size,
+                                rowmill_error *err)
+{
+    const uint64_t start = offset - offset % RM_PAGE_SIZE;
+    char *page;
+
+    if (rm_page_copy(&self->version, offset, to, size))
+        return ROWMILL_OK;
+    RM_NEED(page = malloc(RM_PAGE_SIZE));
+    const rowmill_status status =
+        read_range(self, start, page, RM_MIN(RM_PAGE_SIZE, self->version.info.size - start), err);
+    if (status != ROWMILL_OK) {
+        free(page);
+        return status;
+    }
+    memcpy(to, page + (offset - start), size);
+    rm_page_keep(&self->version, start, page);
+    return ROWMILL_OK;
+}
+
+static rowmill_status read_bytes(rm_remote_file *self, uint64_t offset, char *to, size_t size,
+                                 rowmill_error *err)
+{
+    const size_t first = RM_MIN(size, RM_PAGE_SIZE - offset % RM_PAGE_SIZE);
+
+    if (size == 0 || size > RM_PAGE_SIZE || !self->blocks.at || self->version.is_sealed)
+        return read_range(self, offset, to, size, err);
+    RM_TRY(read_page(self, offset, to, first, err));
+    return first < size ? read_page(self, offset + first, to + first, size - first, err)
+                        : ROWMILL_OK;
+}
+
 rowmill_status rm_remote_read(rm_remote_file *file, int64_t offset, char *to, size_t size,
                               size_t *got, rowmill_error *err)
 {
@@ -170,7 +235,7 @@ rowmill_status rm_remote_read(rm_remote_file *file, int64_t offset, char *to, si
     pthread_mutex_lock(&file->mutex);
     const uint64_t from = offset < 0 ? file->position : (uint64_t)offset;
     *got = from < end ? RM_MIN(size, end - from) : 0;
-    const rowmill_status status = *got ? read_range(file, from, to, *got, err) : ROWMILL_OK;
+    const rowmill_status status = read_bytes(file, from, to, *got, err);
     if (offset < 0)
         file->position += *got;
     pthread_mutex_unlock(&file->mutex);
@@ -239,6 +304,8 @@ rm_file_info rm_remote_describe(const rm_remote_file *file)
 
 void rm_remote_close(rm_remote_file *file)
 {
+    if (file->blocks.at)
+        rm_blocks_leave(&file->blocks);
     if (file->upload.is_begun)
         file->at.storage->abandon(&file->at, &file->upload);
     rm_buffer_free(&file->upload.id);

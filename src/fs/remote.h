@@ -5,6 +5,8 @@
 #include "fs/file.h"
 
 rowmill_status rm_remote_open(const char *path, rm_remote_file **out, rowmill_error *err);
+rowmill_status rm_remote_open_sealed(const char *path, uint64_t size, rm_remote_file **out,
+                                     rowmill_error *err);
 /* Nothing appears until rm_remote_finish, and closing the file before that discards it. */
 rowmill_status rm_remote_create(const char *path, rm_remote_file **out, rowmill_error *err);
 /* An offset of -1 reads on from the last such read. */

@@ -14,15 +14,10 @@
 /* Hadoop's old S3 clients leave an empty object of this name beside each folder. */
 #define FOLDER_MARKER "_$folder$"
 
-static uint64_t place_of(const rm_location *at, const char *key)
-{
-    return rm_mix(rm_checksum(rm_text(at->host)), rm_checksum(rm_text(key)));
-}
-
 uint64_t rm_s3_identity(const rm_location *at, const char *key, const char *etag)
 {
     etag += *etag == '"';
-    return rm_mix(place_of(at, key), rm_checksum(rm_bytes(etag, strcspn(etag, "\""))));
+    return rm_mix(rm_place_of(at, key), rm_checksum(rm_bytes(etag, strcspn(etag, "\""))));
 }
 
 static rm_file_info info_of(const rm_location *at, const char *key, const char *etag, uint64_t size,
@@ -31,7 +26,7 @@ static rm_file_info info_of(const rm_location *at, const char *key, const char *
     const int64_t changed = (int64_t)rm_clamp((size_t)RM_MAX(seconds, 0), 0, UINT32_MAX);
 
     if (!etag)
-        return (rm_file_info){.kind = RM_FOLDER, .identity = place_of(at, key)};
+        return (rm_file_info){.kind = RM_FOLDER, .identity = rm_place_of(at, key)};
     return (rm_file_info){.size = size,
                           .identity = rm_s3_identity(at, key, etag),
                           .changed_ns = changed * NS_PER_SECOND,
@@ -139,23 +134,26 @@ static rowmill_status s3_list(const rm_location *at, rm_found_fn fn, void *conte
                : status;
 }
 
-static rowmill_status examine(const rm_location *at, rm_file_info *info, rowmill_error *err)
+static rowmill_status examine(const rm_location *at, rm_version *out, rowmill_error *err)
 {
     rm_http call;
     rowmill_status status = rm_s3_begin(&call, "HEAD", at, at->key.text, err);
 
     if (status == ROWMILL_OK && (status = rm_s3_send(&call, err)) == ROWMILL_OK)
-        *info = info_of(at, at->key.text, call.etag.text, (uint64_t)RM_MAX(call.length, 0),
-                        call.changed_seconds);
+        *out = (rm_version){info_of(at, at->key.text, call.etag.text,
+                                    (uint64_t)RM_MAX(call.length, 0), call.changed_seconds),
+                            call.etag, false};
     rm_http_free(&call);
     return status;
 }
 
 static rowmill_status s3_stat(const rm_location *at, rm_file_info *info, rowmill_error *err)
 {
+    rm_version version = {0};
     const rowmill_status as_file =
-        at->ends_in_slash || !at->key.text[0] ? ROWMILL_NOT_FOUND : examine(at, info, err);
+        at->ends_in_slash || !at->key.text[0] ? ROWMILL_NOT_FOUND : examine(at, &version, err);
 
+    *info = version.info;
     /* Some tools mark a folder with an empty object of its name. */
     if (as_file != ROWMILL_NOT_FOUND && (as_file != ROWMILL_OK || info->size))
         return as_file;
@@ -187,10 +185,12 @@ static rowmill_status s3_open(const rm_location *at, rm_version *out, rm_buffer 
 
     if (at->ends_in_slash || !at->key.text[0])
         return rm_fail(err, ROWMILL_IO, "Is a directory");
+    if (!start->capacity)
+        return examine(at, out, err);
     rowmill_status status = get_range(&call, at, "", 0, start->data, start->capacity, err);
     const char *total = strchr(call.content_range.text, '/');
     if (call.status == RANGE_NOT_SATISFIABLE) {
-        if ((status = examine(at, &out->info, err)) == ROWMILL_OK && out->info.size)
+        if ((status = examine(at, out, err)) == ROWMILL_OK && out->info.size)
             status = rm_changed_meanwhile(err);
     } else if (status == ROWMILL_OK && call.status == PARTIAL_CONTENT &&
                !(total && rm_is_digit(total[1]))) {
@@ -213,10 +213,14 @@ static rowmill_status s3_read(const rm_location *at, const rm_version *version, 
     rowmill_status status = get_range(&call, at, version->etag.text, offset, to, size, err);
 
     /* The tags are compared here too, for stores that ignore the condition. */
-    if (status == ROWMILL_NOT_FOUND || call.status == PRECONDITION_FAILED ||
-        call.status == RANGE_NOT_SATISFIABLE ||
-        (status == ROWMILL_OK && strcmp(call.etag.text, version->etag.text) != 0))
+    if (!version->is_sealed &&
+        (status == ROWMILL_NOT_FOUND || call.status == PRECONDITION_FAILED ||
+         call.status == RANGE_NOT_SATISFIABLE ||
+         (status == ROWMILL_OK && strcmp(call.etag.text, version->etag.text) != 0)))
         status = rm_changed_meanwhile(err);
+    else if (version->is_sealed && (call.status == RANGE_NOT_SATISFIABLE ||
+                                    (status == ROWMILL_OK && call.received < size)))
+        status = rm_sealed_but_short(err);
     else if (status == ROWMILL_OK &&
              (call.received != size || (offset && call.status != PARTIAL_CONTENT)))
         status = rm_fail(err, ROWMILL_IO, "S3 sent other bytes than were asked for");

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #define LONGEST_KEY 1024
+#define LARGE_BODY (64 * RM_KIB)
 
 rowmill_bytes rm_s3_next_element(rowmill_bytes *rest, const char *name)
 {
@@ -97,10 +98,13 @@ static rowmill_status refusal(rm_http *call, rowmill_error *err)
 
 rowmill_status rm_s3_send(rm_http *call, rowmill_error *err)
 {
-    char hash[SHA256_DIGEST_STRING_LENGTH];
+    char hash[SHA256_DIGEST_STRING_LENGTH] = "UNSIGNED-PAYLOAD";
 
-    /* The server checks the body against it. */
-    SHA256Data((const uint8_t *)(call->body.size ? call->body.data : ""), call->body.size, hash);
+    /* The server checks the body against it. TLS guards a large one for less. */
+    if (call->body.size < LARGE_BODY ||
+        !rm_starts_with(rm_buffer_bytes(&call->url), rm_text("https:")))
+        SHA256Data((const uint8_t *)(call->body.size ? call->body.data : ""), call->body.size,
+                   hash);
     RM_TRY(rm_http_add_header(call, rm_arena_printf(&call->arena, "x-amz-content-sha256: %s", hash),
                               err));
     const rowmill_status status = rm_http_send(call, err);

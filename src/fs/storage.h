@@ -3,6 +3,7 @@
 #ifndef RM_FS_STORAGE_H
 #define RM_FS_STORAGE_H
 
+#include "base/hash.h"
 #include "fs/file.h"
 #include "fs/http.h"
 
@@ -20,6 +21,7 @@ typedef struct rm_location {
 typedef struct rm_version {
     rm_file_info info;
     rm_header_value etag;
+    bool is_sealed; /* it has no other version, and the server was not asked about it */
 } rm_version;
 
 /* A file on its way, which nobody sees until it is finished. */
@@ -39,7 +41,7 @@ typedef rowmill_status (*rm_found_fn)(void *context, const char *name, const rm_
 
 struct rm_storage {
     rowmill_status (*stat)(const rm_location *at, rm_file_info *info, rowmill_error *err);
-    /* It may bring the first bytes along, in the room that `start` has. */
+    /* It may bring the first bytes along, in the room that `start` has, if any. */
     rowmill_status (*open)(const rm_location *at, rm_version *out, rm_buffer *start,
                            rowmill_error *err);
     /* The range is within the file. Fails unless the bytes are of that version. */
@@ -66,9 +68,29 @@ struct rm_storage {
 
 extern const rm_storage rm_s3, rm_webhdfs;
 
+/* Tells a key on that host from all others. */
+static inline uint64_t rm_place_of(const rm_location *at, const char *key)
+{
+    return rm_mix(rm_checksum(rm_text(at->host)), rm_checksum(rm_text(key)));
+}
+
+/* Tells the bytes from `start` on from those of any other file or version. */
+static inline uint64_t rm_key_of_stretch(const rm_version *version, uint64_t start)
+{
+    const rm_file_info *info = &version->info;
+    const uint64_t facts[] = {info->identity, info->size, (uint64_t)info->changed_ns, start};
+
+    return rm_checksum(rm_bytes((const char *)facts, sizeof facts));
+}
+
 static inline rowmill_status rm_changed_meanwhile(rowmill_error *err)
 {
     return rm_fail(err, ROWMILL_IO, "it changed while it was being read");
+}
+
+static inline rowmill_status rm_sealed_but_short(rowmill_error *err)
+{
+    return rm_fail(err, ROWMILL_CORRUPT, "it is shorter than it should be");
 }
 
 #endif

@@ -169,7 +169,13 @@ static rowmill_status hdfs_read(const rm_location *at, const rm_version *version
         call.received != size)
         status = rm_fail(err, ROWMILL_IO, "HDFS sent fewer bytes than were asked for");
     rm_http_free(&call);
+    if (version->is_sealed && (status == ROWMILL_OK || status == ROWMILL_NOT_FOUND))
+        return status;
     const rowmill_status examined = hdfs_stat(at, &now, &unexamined);
+    if (version->is_sealed)
+        return examined == ROWMILL_NOT_FOUND ? (*err = unexamined).status
+               : examined == ROWMILL_OK && now.size < version->info.size ? rm_sealed_but_short(err)
+                                                                         : status;
     if (examined != ROWMILL_OK && examined != ROWMILL_NOT_FOUND)
         return (*err = unexamined).status;
     if (status == ROWMILL_NOT_FOUND || examined == ROWMILL_NOT_FOUND ||

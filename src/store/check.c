@@ -120,8 +120,9 @@ static rowmill_status check_segment(void *context, size_t index, unsigned worker
     checker *self = context;
     const place *at = &self->places[index];
     rm_runtime *runtime = self->table->runtime;
-    rm_run_cursor cursor = {.run = at->run,
-                            .file = {.env = runtime->env, .folder = self->table->folder.text}};
+    rm_run_cursor cursor = {
+        .run = at->run,
+        .file = {.env = runtime->env, .folder = self->table->folder.text, .examines = true}};
     rm_arena arena = {0};
     const rowmill_status status = check_contents(&cursor, at, &arena, err);
 

@@ -1,10 +1,12 @@
 #include "store/segment.h"
 
 #include "base/hash.h"
+#include "base/parallel.h"
 
 #include <inttypes.h>
 
 #define MAGIC_SIZE 6
+#define FOOTERS_AT_ONCE 16
 
 enum { BACKDATED = 1, DERIVED = 2 };
 
@@ -158,6 +160,15 @@ rowmill_status rm_segment_blame(const rm_segment_file *file, const rm_segment *s
     return status;
 }
 
+static rowmill_status blame_loss(const rm_segment_file *file, rowmill_status status,
+                                 rowmill_error *err)
+{
+    if (status != ROWMILL_NOT_FOUND)
+        return status;
+    return rm_fail(err, ROWMILL_CORRUPT, "%s is missing; was the table dropped?",
+                   rm_segment_path(file->folder, file->writer, file->number).text);
+}
+
 static rowmill_status open_segment(rm_segment_file *file, const rm_segment *segment,
                                    rowmill_error *err)
 {
@@ -166,13 +177,27 @@ static rowmill_status open_segment(rm_segment_file *file, const rm_segment *segm
     rm_file_close(&file->file);
     file->writer = segment->writer;
     file->number = segment->number;
-    const rowmill_status status = rm_file_open(
-        file->env, rm_segment_path(file->folder, segment->writer, segment->number).text,
-        RM_OPEN_READ, &file->file, err);
-    if (status != ROWMILL_NOT_FOUND)
-        return status;
-    return rm_fail(err, ROWMILL_CORRUPT, "%s is missing; was the table dropped?",
-                   rm_segment_path(file->folder, segment->writer, segment->number).text);
+    const rm_path path = rm_segment_path(file->folder, segment->writer, segment->number);
+    return blame_loss(
+        file,
+        file->examines ? rm_file_open(file->env, path.text, RM_OPEN_READ, &file->file, err)
+                       : rm_file_open_sealed(file->env, path.text, segment->size, &file->file, err),
+        err);
+}
+
+static rowmill_status read_chunk(rm_segment_file *file, const rm_segment *segment,
+                                 const rm_chunk *chunk, char *to, rowmill_error *err)
+{
+    RM_TRY(open_segment(file, segment, err));
+    RM_TRY(blame_loss(file, rm_file_read(&file->file, chunk->offset, to, chunk->size, err), err));
+    if (rm_checksum(rm_bytes(to, chunk->size)) == chunk->checksum)
+        return ROWMILL_OK;
+    return rm_segment_blame(file, segment,
+                            rm_fail(err, ROWMILL_CORRUPT,
+                                    "the %" PRIu32 " bytes at offset %" PRIu64
+                                    " do not match their checksum",
+                                    chunk->size, chunk->offset),
+                            err);
 }
 
 rowmill_status rm_segment_chunk(rm_segment_file *file, const rm_segment *segment,
@@ -186,18 +211,9 @@ rowmill_status rm_segment_chunk(rm_segment_file *file, const rm_segment *segment
         *stored = rm_bytes(segment->contents.data + chunk->offset, chunk->size);
         return ROWMILL_OK;
     }
-    RM_TRY(open_segment(file, segment, err));
     RM_NEW(bytes, arena, chunk->size);
-    RM_TRY(rm_file_read(&file->file, chunk->offset, bytes, chunk->size, err));
     *stored = rm_bytes(bytes, chunk->size);
-    if (rm_checksum(*stored) == chunk->checksum)
-        return ROWMILL_OK;
-    return rm_segment_blame(file, segment,
-                            rm_fail(err, ROWMILL_CORRUPT,
-                                    "the %" PRIu32 " bytes at offset %" PRIu64
-                                    " do not match their checksum",
-                                    chunk->size, chunk->offset),
-                            err);
+    return read_chunk(file, segment, chunk, bytes, err);
 }
 
 static rowmill_status parse_footer(rowmill_bytes bytes, rm_run *run, uint64_t data_end,
@@ -239,15 +255,26 @@ static rowmill_status parse_footer(rowmill_bytes bytes, rm_run *run, uint64_t da
     return in.failed || !footer->block_count || offset != data_end ? rm_malformed(err) : ROWMILL_OK;
 }
 
+static rm_chunk footer_place(const rm_segment *segment)
+{
+    return (rm_chunk){.offset = segment->size - segment->footer_size,
+                      .size = segment->footer_size,
+                      .checksum = segment->footer_checksum};
+}
+
+/* The record that names a segment has the same format version, and the checksums of the rest. */
+static bool spares_requests(const rm_segment_file *file)
+{
+    return !file->examines && rm_is_remote(file->folder);
+}
+
 rowmill_status rm_segment_page(rm_segment_file *file, const rm_segment *segment, rm_arena *arena,
                                rowmill_bytes *page, rowmill_error *err)
 {
-    const rm_chunk place = {.offset = segment->size - segment->footer_size,
-                            .size = segment->footer_size,
-                            .checksum = segment->footer_checksum};
+    const rm_chunk place = footer_place(segment);
     char header[RM_HEADER_SIZE];
 
-    if (!segment->contents.size) {
+    if (!segment->contents.size && !spares_requests(file)) {
         RM_TRY(open_segment(file, segment, err));
         RM_TRY(rm_file_read(&file->file, 0, header, sizeof header, err));
         RM_TRY(rm_check_header(rm_bytes(header, sizeof header), RM_SEGMENT_MAGIC, file->file.path,
@@ -256,18 +283,68 @@ rowmill_status rm_segment_page(rm_segment_file *file, const rm_segment *segment,
     return rm_segment_chunk(file, segment, &place, arena, page, err);
 }
 
-static rowmill_status read_footer(rm_segment_file *file, rm_run *run, rm_segment *segment,
-                                  rowmill_error *err)
+static rowmill_status set_footer(const rm_segment_file *file, rm_run *run, rm_segment *segment,
+                                 rowmill_bytes bytes, rowmill_error *err)
 {
-    rowmill_bytes bytes;
     rm_footer *footer;
 
-    RM_TRY(rm_segment_page(file, segment, &run->arena, &bytes, err));
     RM_NEW(footer, &run->arena, 1);
     RM_TRY(rm_segment_blame(
         file, segment, parse_footer(bytes, run, segment->size - segment->footer_size, footer, err),
         err));
     segment->footer = footer;
+    return ROWMILL_OK;
+}
+
+typedef struct footer_batch {
+    const rm_segment_file *model;
+    const rm_segment *segments;
+    char *bytes[FOOTERS_AT_ONCE];
+} footer_batch;
+
+static rowmill_status fetch_footer(void *context, size_t index, unsigned worker, rowmill_error *err)
+{
+    const footer_batch *batch = context;
+    rm_segment_file file = {.env = batch->model->env, .folder = batch->model->folder};
+    const rm_chunk place = footer_place(&batch->segments[index]);
+    const rowmill_status status =
+        read_chunk(&file, &batch->segments[index], &place, batch->bytes[index], err);
+
+    (void)worker;
+    rm_file_close(&file.file);
+    return status;
+}
+
+/* A walk along a remote run gets as many footers at once as it has passed. */
+static size_t footers_due(const rm_run *run, const rm_segment *segment)
+{
+    const size_t at = (size_t)(segment - run->segments);
+    size_t count = 0;
+
+    while (count < RM_MIN(at, (size_t)FOOTERS_AT_ONCE) && at + count < run->segment_count &&
+           run->segments[at - count - 1].footer && !segment[count].footer &&
+           !segment[count].contents.size)
+        count++;
+    return count;
+}
+
+static rowmill_status read_footers(rm_segment_file *file, rm_run *run, rm_segment *segment,
+                                   rowmill_error *err)
+{
+    const size_t count = spares_requests(file) ? footers_due(run, segment) : 0;
+    footer_batch batch = {.model = file, .segments = segment};
+    rowmill_bytes bytes;
+
+    if (count < 2) {
+        RM_TRY(rm_segment_page(file, segment, &run->arena, &bytes, err));
+        return set_footer(file, run, segment, bytes, err);
+    }
+    for (size_t s = 0; s < count; s++)
+        RM_NEW(batch.bytes[s], &run->arena, segment[s].footer_size);
+    RM_TRY(rm_parallel_for(count, FOOTERS_AT_ONCE, fetch_footer, &batch, err));
+    for (size_t s = 0; s < count; s++)
+        RM_TRY(set_footer(file, run, &segment[s], rm_bytes(batch.bytes[s], segment[s].footer_size),
+                          err));
     return ROWMILL_OK;
 }
 
@@ -279,7 +356,7 @@ rowmill_status rm_segment_footer(rm_segment_file *file, rm_run *run, rm_segment 
     if (!segment->footer) {
         pthread_mutex_lock(&run->mutex);
         if (!segment->footer)
-            status = read_footer(file, run, segment, err);
+            status = read_footers(file, run, segment, err);
         pthread_mutex_unlock(&run->mutex);
     }
     *out = segment->footer;

@@ -132,6 +132,7 @@ typedef struct rm_segment_file {
     uint64_t writer;
     uint32_t number;
     rm_file file;
+    bool examines; /* a remote file's header and size, at the cost of requests */
 } rm_segment_file;
 
 rowmill_status rm_segment_footer(rm_segment_file *file, rm_run *run, rm_segment *segment,
