@@ -17,7 +17,6 @@ rowmill_status rm_stage_open(rm_runtime *runtime, const char *folder, rm_table *
     rm_table_open_at(runtime, folder, stage);
     if (rm_is_executor(runtime))
         return ROWMILL_OK;
-    RM_TRY(rm_require_local(folder, "a staging folder", err));
     const rowmill_status found = rm_fs_stat(runtime->env, folder, &info, err);
 
     if (found != ROWMILL_NOT_FOUND)

@@ -133,16 +133,6 @@ void rm_remove_dropped(rm_env *env, const char *folder)
     rm_arena_free(&arena);
 }
 
-/* Without locks, a stalled writer or clean-up could damage the next table of the same name. */
-static rowmill_status check_droppable(const char *folder, rowmill_error *err)
-{
-    return rm_is_remote(folder) ? rm_fail(err, ROWMILL_UNSUPPORTED,
-                                          "nothing can be dropped on S3 or HDFS; stop all that "
-                                          "uses it, and delete %s with the storage's own tools",
-                                          folder)
-                                : ROWMILL_OK;
-}
-
 /* Takes a folder out of sight in one step. */
 static rowmill_status hide(rm_env *env, const char *folder, rowmill_error *err)
 {
@@ -164,7 +154,7 @@ static rowmill_status discard(rm_env *env, const char *folder, rowmill_error *er
     return ROWMILL_OK;
 }
 
-rowmill_status rm_table_drop(rm_table *table, rowmill_error *err)
+static rowmill_status drop_from_disk(rm_table *table, rowmill_error *err)
 {
     rm_env *env = table->runtime->env;
     rm_snapshot *head;
@@ -175,7 +165,6 @@ rowmill_status rm_table_drop(rm_table *table, rowmill_error *err)
     /* A damaged table can be dropped too. */
     if (status != ROWMILL_OK && status != ROWMILL_CORRUPT)
         return status;
-    RM_TRY(check_droppable(table->folder.text, err));
     /* A clean-up that went on would remove the files of the next table of this name. */
     if ((status = rm_hold_off_clean_up(env, table->folder.text, &lock, err)) == ROWMILL_OK)
         status = hide(env, table->folder.text, err);
@@ -183,6 +172,16 @@ rowmill_status rm_table_drop(rm_table *table, rowmill_error *err)
     if (status == ROWMILL_OK)
         return discard(env, table->folder.text, err);
     return status == ROWMILL_NOT_FOUND ? rm_no_such_table(table, err) : status;
+}
+
+rowmill_status rm_table_drop(rm_table *table, rowmill_error *err)
+{
+    bool was_there;
+
+    if (!rm_is_remote(table->folder.text))
+        return drop_from_disk(table, err);
+    RM_TRY(rm_drop_remote(table, &was_there, err));
+    return was_there ? ROWMILL_OK : rm_no_such_table(table, err);
 }
 
 static rowmill_status check_name(const char *name, rowmill_error *err)
@@ -203,9 +202,31 @@ rowmill_status rm_instance_create(rm_runtime *runtime, const char *name, rowmill
     const rowmill_status status = rm_check_instance(runtime, name, err);
     if (status == ROWMILL_OK)
         return rm_fail(err, ROWMILL_EXISTS, "instance \"%s\" already exists", name);
-    return status == ROWMILL_NOT_FOUND
-               ? rm_fs_make_folders(runtime->env, rm_instance_path(runtime, name).text, err)
-               : status;
+    if (status != ROWMILL_NOT_FOUND)
+        return status;
+    RM_TRY(rm_fs_make_folders(runtime->env, rm_instance_path(runtime, name).text, err));
+    return rm_fs_remove(runtime->env, rm_instance_tombstone(runtime, name).text, err);
+}
+
+/* Its folder stays, for its tables' tombstones. */
+static rowmill_status drop_remote_instance(rm_runtime *runtime, const char *name, rm_arena *arena,
+                                           rowmill_error *err)
+{
+    const rm_path folder = rm_instance_path(runtime, name);
+    rm_listing entries;
+
+    RM_TRY(rm_fs_list(runtime->env, folder.text, arena, &entries, err));
+    for (size_t e = 0; e < entries.count; e++) {
+        bool was_there;
+        rm_table table;
+
+        if (entries.infos[e].kind != RM_FOLDER)
+            continue;
+        rm_table_open_at(runtime, rm_path_of("%s/%s", folder.text, entries.names[e]).text, &table);
+        RM_TRY(rm_drop_remote(&table, &was_there, err));
+    }
+    return rm_fs_replace(runtime->env, rm_instance_tombstone(runtime, name).text,
+                         rm_text("This instance was dropped.\n"), err);
 }
 
 static rowmill_status drop_instance(rm_runtime *runtime, const char *name, rm_arena *arena,
@@ -216,7 +237,6 @@ static rowmill_status drop_instance(rm_runtime *runtime, const char *name, rm_ar
     rm_listing tables;
     rm_file *locks;
 
-    RM_TRY(check_droppable(folder.text, err));
     RM_TRY(rm_list_tables(runtime, name, arena, &tables, err));
     RM_NEW_ZERO(locks, arena, tables.count);
     for (size_t t = 0; t < tables.count && (status == ROWMILL_OK || status == ROWMILL_NOT_FOUND);
@@ -236,7 +256,9 @@ rowmill_status rm_instance_drop(rm_runtime *runtime, const char *name, rowmill_e
 
     RM_TRY(check_name(name, err));
     RM_TRY(rm_check_instance(runtime, name, err));
-    const rowmill_status status = drop_instance(runtime, name, &arena, err);
+    const rowmill_status status =
+        (rm_is_remote(runtime->home) ? drop_remote_instance : drop_instance)(runtime, name, &arena,
+                                                                             err);
     rm_arena_free(&arena);
     return status == ROWMILL_NOT_FOUND && strcmp(name, RM_DEFAULT_INSTANCE) == 0 ? ROWMILL_OK
                                                                                  : status;

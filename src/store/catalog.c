@@ -51,6 +51,11 @@ rm_path rm_instance_path(const rm_runtime *runtime, const char *instance)
     return rm_path_of("%s/tables/%s", runtime->home, instance);
 }
 
+rm_path rm_instance_tombstone(const rm_runtime *runtime, const char *instance)
+{
+    return rm_path_of("%s/.dropped", rm_instance_path(runtime, instance).text);
+}
+
 /* The entries of a folder that could be names. A missing folder has none. */
 static rowmill_status list_names(rm_env *env, const char *folder, rm_arena *arena, rm_listing *out,
                                  rowmill_error *err)
@@ -87,13 +92,49 @@ rowmill_status rm_list_tables(rm_runtime *runtime, const char *instance, rm_aren
     return ROWMILL_OK;
 }
 
+/* ROWMILL_NOT_FOUND if it was, and no writer has made a table in it since. */
+static rowmill_status check_not_dropped(rm_runtime *runtime, const char *instance,
+                                        rowmill_error *err)
+{
+    rm_arena arena = {0};
+    rm_listing tables;
+    rm_file_info info;
+    rowmill_status status =
+        rm_is_remote(runtime->home)
+            ? rm_fs_stat(runtime->env, rm_instance_tombstone(runtime, instance).text, &info, err)
+            : ROWMILL_NOT_FOUND;
+
+    if (status != ROWMILL_OK)
+        return status == ROWMILL_NOT_FOUND ? ROWMILL_OK : status;
+    status = rm_list_tables(runtime, instance, &arena, &tables, err);
+    rm_arena_free(&arena);
+    return status == ROWMILL_OK && tables.count == 0 ? ROWMILL_NOT_FOUND : status;
+}
+
+static rowmill_status find_instances(rm_runtime *runtime, rm_arena *arena, rm_listing *out,
+                                     rowmill_error *err)
+{
+    size_t kept = 0;
+
+    RM_TRY(list_names(runtime->env, rm_instance_path(runtime, "").text, arena, out, err));
+    for (size_t i = 0; i < out->count; i++) {
+        const rowmill_status status = check_not_dropped(runtime, out->names[i], err);
+        if (status == ROWMILL_NOT_FOUND)
+            continue;
+        RM_TRY(status);
+        out->names[kept++] = out->names[i];
+    }
+    out->count = kept;
+    return ROWMILL_OK;
+}
+
 rowmill_status rm_list_instances(rm_runtime *runtime, rm_arena *arena, rm_listing *out,
                                  rowmill_error *err)
 {
     rm_listing found;
     size_t next = 0;
 
-    RM_TRY(list_names(runtime->env, rm_instance_path(runtime, "").text, arena, &found, err));
+    RM_TRY(find_instances(runtime, arena, &found, err));
     *out = (rm_listing){0};
     RM_NEW(out->names, arena, found.count + 1);
     while (next < found.count && strcmp(found.names[next], RM_DEFAULT_INSTANCE) < 0)
@@ -114,8 +155,10 @@ rowmill_status rm_check_instance(rm_runtime *runtime, const char *instance, rowm
 
     if (strcmp(instance, RM_DEFAULT_INSTANCE) == 0)
         return ROWMILL_OK;
-    const rowmill_status status =
+    rowmill_status status =
         rm_fs_stat(runtime->env, rm_instance_path(runtime, instance).text, &info, err);
+    if (status == ROWMILL_OK)
+        status = check_not_dropped(runtime, instance, err);
     if (status != ROWMILL_NOT_FOUND)
         return status;
     rm_error_set(err, status, "no instance \"%s\"", instance);

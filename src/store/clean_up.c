@@ -22,8 +22,8 @@ typedef struct cleaner {
     uint64_t fence; /* the record that a remote sweep must read up to */
     rm_arena arena;
     rm_listing listing;
-    uint64_t *sequences;
-    size_t count, pruned;
+    rm_log_files log;
+    size_t pruned;
     uint64_t *live; /* writers at work */
     size_t live_count;
     const char **dead; /* lock files that nobody holds */
@@ -50,16 +50,22 @@ static rowmill_status open_alone(rm_env *env, const char *path, rm_open_mode mod
     return rm_file_lock(file, RM_LOCK_EXCLUSIVE, err);
 }
 
+/* Of a remote record that is in the listing. */
+static const rm_file_info *info_of(const cleaner *self, uint64_t sequence)
+{
+    const rm_path path = rm_record_path(self->folder, sequence);
+    size_t i = 0;
+
+    while (strcmp(self->listing.names[i], rm_path_name(path.text)) != 0)
+        i++;
+    return &self->listing.infos[i];
+}
+
 /* A compaction's record bears the time of the commit before it, but remote readers' leases count
  * from when it was written. */
 static bool was_written_by(const cleaner *self, uint64_t sequence, int64_t time)
 {
-    const rm_path path = rm_record_path(self->folder, sequence);
-
-    for (size_t i = 0; self->is_remote && i < self->listing.count; i++)
-        if (strcmp(self->listing.names[i], rm_path_name(path.text)) == 0)
-            return self->listing.infos[i].changed_ns / 1000000 <= time;
-    return true;
+    return !self->is_remote || info_of(self, sequence)->changed_ns / 1000000 <= time;
 }
 
 /* The checkpoint under the newest record that is older than `horizon`. A read of the table as it
@@ -68,11 +74,11 @@ static rowmill_status find_oldest_needed(const cleaner *self, int64_t horizon, u
                                          rowmill_error *err)
 {
     *needed = 0;
-    for (size_t low = 0, high = self->count; low < high;) {
+    for (size_t low = 0, high = self->log.live_count; low < high;) {
         const size_t middle = (low + high) / 2;
         rm_record record;
         const rowmill_status status =
-            rm_record_read(self->env, self->folder, self->sequences[middle], &record, err);
+            rm_record_read(self->env, self->folder, self->log.live[middle], &record, err);
         const rm_position position = record.position;
 
         rm_record_free(&record);
@@ -87,14 +93,23 @@ static rowmill_status find_oldest_needed(const cleaner *self, int64_t horizon, u
     return ROWMILL_OK;
 }
 
+static rowmill_status remove_dropped_records(const cleaner *self, const rm_log_files *log,
+                                             rowmill_error *err)
+{
+    for (size_t i = 0; i < log->dropped_count; i++)
+        RM_TRY(rm_fs_remove(self->env, rm_record_path(self->folder, log->dropped[i]).text, err));
+    return ROWMILL_OK;
+}
+
 static rowmill_status prune_remote(cleaner *self, int64_t horizon, rowmill_error *err)
 {
     uint64_t needed;
 
+    RM_TRY(remove_dropped_records(self, &self->log, err));
     RM_TRY(find_oldest_needed(self, horizon, &needed, err));
-    for (; self->sequences[self->pruned] < needed; self->pruned++)
+    for (; self->log.live[self->pruned] < needed; self->pruned++)
         RM_TRY(rm_fs_remove(self->env,
-                            rm_record_path(self->folder, self->sequences[self->pruned]).text, err));
+                            rm_record_path(self->folder, self->log.live[self->pruned]).text, err));
     return ROWMILL_OK;
 }
 
@@ -106,13 +121,13 @@ static rowmill_status prune(cleaner *self, int64_t horizon, rowmill_error *err)
     uint64_t needed;
 
     RM_TRY(find_oldest_needed(self, horizon, &needed, err));
-    for (bool must_sync = true; self->sequences[self->pruned] < needed; self->pruned++) {
+    for (bool must_sync = true; self->log.live[self->pruned] < needed; self->pruned++) {
         if (must_sync)
             RM_TRY(rm_fs_sync_folder(self->env, self->folder, err));
         const rm_position at =
-            rm_record_position(self->env, self->folder, self->sequences[self->pruned]);
+            rm_record_position(self->env, self->folder, self->log.live[self->pruned]);
         must_sync = at.checkpoint == at.sequence;
-        const rm_path path = rm_record_path(self->folder, self->sequences[self->pruned]);
+        const rm_path path = rm_record_path(self->folder, self->log.live[self->pruned]);
         rm_file file;
         rowmill_status status = open_alone(self->env, path.text, RM_OPEN_READ, &file, err);
 
@@ -215,7 +230,7 @@ static rowmill_status find_named(cleaner *self, rowmill_error *err)
 {
     rm_record checkpoint = {0};
     rowmill_status status = ROWMILL_OK;
-    uint64_t sequence = self->sequences[self->pruned];
+    uint64_t sequence = self->log.live[self->pruned];
 
     for (; status == ROWMILL_OK; sequence++) {
         rm_record record;
@@ -233,16 +248,13 @@ static rowmill_status find_named(cleaner *self, rowmill_error *err)
     if (self->named_count)
         qsort(self->named, self->named_count, sizeof *self->named, compare_names);
     return status == ROWMILL_NOT_FOUND &&
-                   sequence - 1 > RM_MAX(self->sequences[self->count - 1], self->fence)
+                   sequence - 1 > RM_MAX(self->log.live[self->log.live_count - 1], self->fence)
                ? ROWMILL_OK
                : status;
 }
 
-static rowmill_status sweep(cleaner *self, rowmill_error *err)
+static rowmill_status remove_unnamed(const cleaner *self, rowmill_error *err)
 {
-    RM_TRY(self->is_remote ? rm_fence_writers(self->table, &self->fence, err)
-                           : find_writers(self, true, err));
-    RM_TRY(find_named(self, err));
     for (size_t i = 0; i < self->listing.count; i++) {
         const char *name = self->listing.names[i];
         char *rest;
@@ -256,6 +268,15 @@ static rowmill_status sweep(cleaner *self, rowmill_error *err)
                                                       sizeof segment, compare_names)))
             RM_TRY(rm_fs_remove(self->env, path_of(self, name).text, err));
     }
+    return ROWMILL_OK;
+}
+
+static rowmill_status sweep(cleaner *self, rowmill_error *err)
+{
+    RM_TRY(self->is_remote ? rm_fence_writers(self->table, &self->fence, err)
+                           : find_writers(self, true, err));
+    RM_TRY(find_named(self, err));
+    RM_TRY(remove_unnamed(self, err));
     for (size_t i = 0; i < self->dead_count; i++) {
         const rm_path path = path_of(self, self->dead[i]);
         rowmill_error ignored;
@@ -273,12 +294,15 @@ static rowmill_status clean_remote(cleaner *self, const rm_snapshot *head, rowmi
     bool ended = false;
     int64_t lease;
 
+    /* The listing may be of the next table of this name, whose history is its own. */
+    if (self->log.tombstone > head->position.sequence)
+        return ROWMILL_OK;
     RM_TRY(rm_remote_lease_ms(&lease, err));
     const int64_t horizon = self->env->now(self->env) - lease - head->layout->history_ms;
     rowmill_status status = prune_remote(self, horizon, err);
     if (status == ROWMILL_OK)
         status = end_leases(self, horizon, &ended, err);
-    if (status == ROWMILL_OK && (self->pruned || ended))
+    if (status == ROWMILL_OK && (self->pruned || ended || self->log.dropped_count))
         status = sweep(self, err);
     /* Another clean-up has overtaken this one. */
     return status == ROWMILL_NOT_FOUND ? ROWMILL_OK : status;
@@ -286,9 +310,8 @@ static rowmill_status clean_remote(cleaner *self, const rm_snapshot *head, rowmi
 
 static rowmill_status clean(cleaner *self, const rm_snapshot *head, rowmill_error *err)
 {
-    RM_TRY(rm_fs_list(self->env, self->folder, &self->arena, &self->listing, err));
-    RM_TRY(rm_log_sequences(&self->listing, &self->arena, &self->sequences, &self->count, err));
-    if (self->count == 0)
+    RM_TRY(rm_log_survey(self->env, self->folder, &self->arena, &self->listing, &self->log, err));
+    if (self->log.live_count == 0)
         return ROWMILL_OK;
     if (self->is_remote)
         return clean_remote(self, head, err);
@@ -320,4 +343,53 @@ rowmill_status rm_clean_up(rm_table *table, rowmill_error *err)
     rm_snapshot_release(head);
     rm_arena_free(&self.arena);
     return status == ROWMILL_CONFLICT ? ROWMILL_OK : status;
+}
+
+static bool has_segments(const rm_listing *listing)
+{
+    for (size_t i = 0; i < listing->count; i++)
+        if (ends_with(listing->names[i], ".seg"))
+            return true;
+    return false;
+}
+
+/* The tombstone is the fence, and after it no record names any segment. */
+static rowmill_status try_drop(cleaner *self, bool *was_there, rowmill_error *err)
+{
+    const rm_log_files *log = &self->log;
+    bool ended = false;
+    rm_log_files after;
+    int64_t lease;
+
+    RM_TRY(rm_remote_lease_ms(&lease, err));
+    RM_TRY(rm_log_survey(self->env, self->folder, &self->arena, &self->listing, &self->log, err));
+    *was_there = log->live_count > 0;
+    if (!*was_there && !(log->tombstone && (log->dropped_count || has_segments(&self->listing))))
+        return ROWMILL_OK;
+    RM_TRY(end_leases(self, self->env->now(self->env) - lease, &ended, err));
+    const uint64_t last = *was_there ? log->live[log->live_count - 1] : log->tombstone;
+    RM_TRY(rm_claim_tombstone(self->table, last, info_of(self, last)->identity, &self->arena,
+                              &after, err));
+    rowmill_status status = remove_dropped_records(self, &after, err);
+    if (status == ROWMILL_OK)
+        status = remove_unnamed(self, err);
+    if (status != ROWMILL_OK)
+        rm_error_append(err, "; the table is dropped, and dropping it again removes its files");
+    return status;
+}
+
+rowmill_status rm_drop_remote(rm_table *table, bool *was_there, rowmill_error *err)
+{
+    rowmill_status status;
+
+    do {
+        cleaner self = {.table = table,
+                        .env = table->runtime->env,
+                        .folder = table->folder.text,
+                        .is_remote = true};
+        if ((status = rm_check_cancelled(table->runtime, err)) == ROWMILL_OK)
+            status = try_drop(&self, was_there, err);
+        rm_arena_free(&self.arena);
+    } while (status == ROWMILL_EXISTS);
+    return status;
 }

@@ -128,6 +128,8 @@ rowmill_status rm_record_read(rm_env *env, const char *folder, uint64_t sequence
 
     *out = (rm_record){0};
     rowmill_status status = rm_fs_load(env, path.text, &arena, &bytes, err);
+    if (status == ROWMILL_OK && rm_equal(bytes, rm_text(RM_TOMBSTONE)))
+        status = rm_fail(err, ROWMILL_CONFLICT, "the table in %s was dropped meanwhile", folder);
     if (status == ROWMILL_OK)
         status = rm_check_header(bytes, RM_LOG_MAGIC, path.text, err);
     if (status == ROWMILL_OK &&
@@ -161,16 +163,42 @@ void rm_record_free(rm_record *record)
     *record = (rm_record){0};
 }
 
-rowmill_status rm_log_sequences(const rm_listing *listing, rm_arena *arena, uint64_t **sequences,
-                                size_t *count, rowmill_error *err)
+/* No record is as short as one. On a disk, only a copy of a remote table can start with one. */
+static bool is_tombstone(rm_env *env, const char *folder, const rm_file_info *info,
+                         uint64_t sequence, bool is_first)
 {
-    *count = 0;
-    RM_NEW(*sequences, arena, listing->count);
-    for (size_t i = 0; i < listing->count; i++) {
+    rowmill_error ignored;
+    rm_record record = {0};
+
+    if (info)
+        return info->size == strlen(RM_TOMBSTONE);
+    const bool is = is_first && sequence > 1 &&
+                    rm_record_read(env, folder, sequence, &record, &ignored) == ROWMILL_CONFLICT;
+    rm_record_free(&record);
+    return is;
+}
+
+rowmill_status rm_log_survey(rm_env *env, const char *folder, rm_arena *arena, rm_listing *listing,
+                             rm_log_files *out, rowmill_error *err)
+{
+    const rowmill_status status = rm_fs_list(env, folder, arena, listing, err);
+
+    *out = (rm_log_files){0};
+    if (status != ROWMILL_OK && status != ROWMILL_NOT_FOUND)
+        return status;
+    RM_NEW(out->dropped, arena, listing->count);
+    out->live = out->dropped;
+    for (size_t i = 0, count = 0; i < listing->count; i++) {
         const char *name = listing->names[i];
-        if (strspn(name, "0123456789") == SEQUENCE_DIGITS &&
-            strcmp(name + SEQUENCE_DIGITS, ".log") == 0)
-            (*sequences)[(*count)++] = strtoull(name, NULL, 10);
+        if (strspn(name, "0123456789") != SEQUENCE_DIGITS ||
+            strcmp(name + SEQUENCE_DIGITS, ".log") != 0)
+            continue;
+        const uint64_t sequence = out->dropped[count++] = strtoull(name, NULL, 10);
+        if (is_tombstone(env, folder, listing->infos ? &listing->infos[i] : NULL, sequence,
+                         count == 1))
+            *out = (rm_log_files){out->dropped + count, out->dropped, 0, count - 1, sequence};
+        else
+            out->live_count++;
     }
     return ROWMILL_OK;
 }
@@ -179,11 +207,12 @@ rowmill_status rm_log_list(rm_env *env, const char *folder, rm_arena *arena, uin
                            size_t *count, rowmill_error *err)
 {
     rm_listing listing;
-    const rowmill_status status = rm_fs_list(env, folder, arena, &listing, err);
+    rm_log_files files;
 
-    if (status != ROWMILL_OK && status != ROWMILL_NOT_FOUND)
-        return status;
-    return rm_log_sequences(&listing, arena, sequences, count, err);
+    RM_TRY(rm_log_survey(env, folder, arena, &listing, &files, err));
+    *sequences = files.live;
+    *count = files.live_count;
+    return ROWMILL_OK;
 }
 
 uint64_t rm_log_start(rm_env *env, const char *folder, const uint64_t *sequences, size_t count,

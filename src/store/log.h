@@ -56,10 +56,21 @@ rm_position rm_record_position(rm_env *env, const char *folder, uint64_t sequenc
 void rm_record_free(rm_record *record);
 void rm_put_record(rm_buffer *out, const rm_record *record);
 
-/* The sequences of the records in a listing of the folder, rising. */
-rowmill_status rm_log_sequences(const rm_listing *listing, rm_arena *arena, uint64_t **sequences,
-                                size_t *count, rowmill_error *err);
-/* The same, from the folder itself. A missing one has none. */
+/* What a remote table's drop leaves in place of its next record, so that no number is used twice.
+ * Reading it as a record gives ROWMILL_CONFLICT. */
+#define RM_TOMBSTONE "This table was dropped.\n"
+
+/* The sequences of the records in a folder, rising. */
+typedef struct rm_log_files {
+    uint64_t *live, *dropped; /* after the latest tombstone, and before it */
+    size_t live_count, dropped_count;
+    uint64_t tombstone; /* 0 if there is none */
+} rm_log_files;
+
+/* A missing folder has none. */
+rowmill_status rm_log_survey(rm_env *env, const char *folder, rm_arena *arena, rm_listing *listing,
+                             rm_log_files *out, rowmill_error *err);
+/* Only the live ones. */
 rowmill_status rm_log_list(rm_env *env, const char *folder, rm_arena *arena, uint64_t **sequences,
                            size_t *count, rowmill_error *err);
 /* The record that the log should start with, given those that are listed. An interrupted clean-up

@@ -78,16 +78,19 @@ static rowmill_status is_left_behind(const rm_table *table, const rm_position *o
     rm_env *env = table->runtime->env;
     rm_arena arena = {0};
     rm_record next = {0};
-    uint64_t *sequences;
-    size_t count = 0, at = 0;
-    rowmill_status status = rm_log_list(env, table->folder.text, &arena, &sequences, &count, err);
+    rm_listing listing;
+    rm_log_files log;
+    size_t at = 0;
+    rowmill_status status = rm_log_survey(env, table->folder.text, &arena, &listing, &log, err);
 
-    while (at < count && sequences[at] <= ours->sequence)
+    while (at < log.live_count && log.live[at] <= ours->sequence)
         at++;
-    if (at < count)
-        status = rm_record_read(env, table->folder.text, sequences[at], &next, err);
-    *is = status == ROWMILL_OK && at < count &&
-          (sequences[at] != ours->sequence + 1 || next.position.table_id != ours->table_id);
+    if (at < log.live_count)
+        status = rm_record_read(env, table->folder.text, log.live[at], &next, err);
+    *is = status == ROWMILL_OK &&
+          (log.tombstone > ours->sequence ||
+           (at < log.live_count &&
+            (log.live[at] != ours->sequence + 1 || next.position.table_id != ours->table_id)));
     rm_record_free(&next);
     rm_arena_free(&arena);
     return status;
@@ -115,8 +118,8 @@ static rowmill_status confirm(const rm_table *table, const rm_snapshot *head,
                    table->name);
 }
 
-rowmill_status rm_claim_record(rm_table *table, const rm_snapshot *head, const rm_record *record,
-                               rowmill_bytes bytes, rm_outcome *outcome, rowmill_error *err)
+static rowmill_status claim(rm_table *table, const rm_snapshot *head, const rm_record *record,
+                            rowmill_bytes bytes, rm_outcome *outcome, rowmill_error *err)
 {
     bool is_in_doubt;
 
@@ -135,6 +138,61 @@ rowmill_status rm_claim_record(rm_table *table, const rm_snapshot *head, const r
         return ROWMILL_OK;
     rm_error_append(err, "; the commit may have been made, so look at the table's log");
     return err->status = ROWMILL_IO;
+}
+
+/* A table's first record takes the number after the latest tombstone. */
+static rowmill_status claim_first(rm_table *table, rm_record record, rm_arena *arena,
+                                  rm_buffer *bytes, rm_outcome *outcome, rowmill_error *err)
+{
+    rm_listing listing;
+    rm_log_files log;
+
+    RM_TRY(rm_log_survey(table->runtime->env, table->folder.text, arena, &listing, &log, err));
+    if (log.live_count)
+        return rm_fail(err, ROWMILL_EXISTS, "table \"%s\" already exists", table->name);
+    record.position.sequence = record.position.checkpoint = log.tombstone + 1;
+    rm_put_record(bytes, &record);
+    RM_TRY(rm_buffer_check(bytes, err));
+    return claim(table, NULL, &record, rm_buffer_bytes(bytes), outcome, err);
+}
+
+rowmill_status rm_claim_record(rm_table *table, const rm_snapshot *head, const rm_record *record,
+                               rowmill_bytes bytes, rm_outcome *outcome, rowmill_error *err)
+{
+    rm_arena arena = {0};
+    rm_buffer first = {0};
+    const rowmill_status status = head ? claim(table, head, record, bytes, outcome, err)
+                                       : claim_first(table, *record, &arena, &first, outcome, err);
+
+    rm_buffer_free(&first);
+    rm_arena_free(&arena);
+    return status;
+}
+
+/* Records go oldest first, so the number had never been used if the one before is still there. */
+rowmill_status rm_claim_tombstone(const rm_table *table, uint64_t last, uint64_t identity,
+                                  rm_arena *arena, rm_log_files *log, rowmill_error *err)
+{
+    const char *folder = table->folder.text;
+    rm_listing listing;
+    rm_file_info info;
+    bool is_in_doubt;
+
+    RM_TRY(rm_remote_check_claims(folder, err));
+    const rowmill_status status = rm_remote_claim(rm_record_path(folder, last + 1).text,
+                                                  rm_text(RM_TOMBSTONE), &is_in_doubt, err);
+    if (is_in_doubt)
+        rm_error_append(err, "; the table may have been dropped");
+    RM_TRY(status);
+    RM_TRY(rm_log_survey(table->runtime->env, folder, arena, &listing, log, err));
+    if (log->live_count == 0 || (rm_fs_stat(table->runtime->env, rm_record_path(folder, last).text,
+                                            &info, err) == ROWMILL_OK &&
+                                 info.identity == identity))
+        return ROWMILL_OK;
+    return rm_fail(
+        err, ROWMILL_IO,
+        "table \"%s\" was cleaned up while it was being dropped; see whether it is still there",
+        table->name);
 }
 
 rowmill_status rm_fence_writers(rm_table *table, uint64_t *sequence, rowmill_error *err)

@@ -112,6 +112,8 @@ rowmill_status rm_list_tables(rm_runtime *runtime, const char *instance, rm_aren
 rowmill_status rm_list_instances(rm_runtime *runtime, rm_arena *arena, rm_listing *out,
                                  rowmill_error *err);
 rm_path rm_instance_path(const rm_runtime *runtime, const char *instance);
+/* A remote instance that has this file and no tables does not exist. */
+rm_path rm_instance_tombstone(const rm_runtime *runtime, const char *instance);
 /* ROWMILL_NOT_FOUND, with a suggestion, unless the instance exists. */
 rowmill_status rm_check_instance(rm_runtime *runtime, const char *instance, rowmill_error *err);
 /* Sets the message for a table that does not exist, and returns ROWMILL_NOT_FOUND. */

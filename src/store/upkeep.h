@@ -15,6 +15,9 @@ rowmill_status rm_compact(rm_table *table, rowmill_error *err);
 /* Drops the records that are older than the history period, and the files that only they or dead
  * writers knew. It does nothing while another process is at it. */
 rowmill_status rm_clean_up(rm_table *table, rowmill_error *err);
+/* Ends a table on S3 or HDFS, and removes its files. Without one, it removes what an interrupted
+ * drop has left. */
+rowmill_status rm_drop_remote(rm_table *table, bool *was_there, rowmill_error *err);
 
 /* As rm_publish, for a record that adds one run. Small runs that are due are merged in the same
  * record, which spares the syncs of another. */

@@ -144,9 +144,22 @@ def test_missing_things_and_bad_paths(place):
 def test_a_file_that_changes_under_a_job(place):
     place.put("a.csv", sales(60000))
     changed = sales(60000).replace(b"shop1,", b"shop2,")
-    place.proxy().on(r"^GET .*a\.csv", after(lambda: place.put("a.csv", changed)), skip=5)
+    place.proxy().on(r"^GET .*a\.csv", after(lambda: place.put("a.csv", changed)), skip=2)
     assert "changed while" in place.fail("import", f"{place.url}/a.csv", "--table=t", "--threads=1")
     assert "no table" in place.fail("scan", "t")
+
+
+@pytest.mark.parametrize("threads", [1, 2, 7])
+def test_a_large_file_takes_few_requests(place, threads):
+    rows = "".join(f"{i % 13},{i},{i:0190}\n" for i in range(150000))
+    place.put_both("a.csv", f"shop,amount,note\n{rows}".encode())
+    group = ("group", f"{place.url}/a.csv", *TOTALS, f"--threads={threads}", "--output=o.csv")
+    counters = place.counters(*group)
+    assert (place.local / "o.csv").read_text() == place.run(
+        "group", "a.csv", *TOTALS, "--format=csv"
+    )
+    assert counters["STORAGE_REQUESTS"] <= 30 * (1 if place.kind == "s3" else 3)
+    assert counters["STORAGE_BYTES_READ"] < 1.2 * len(rows)
 
 
 def test_passing_faults_are_retried(place):

@@ -11,6 +11,7 @@ ADD_COUNTER = (
     "shell",
     "--expr=ALTER TABLE t ADD FAMILY c TO default; ALTER TABLE t ADD COLUMN c:n COUNTER",
 )
+DROP = ("shell", "--force", "--expr=DROP TABLE t")
 TABLE = "home/tables/default/t"
 COMMIT = r"^PUT [^?]*\.log$|RENAME.*\.log$"
 
@@ -72,7 +73,6 @@ def test_a_table_behaves_as_a_local_one(home, examples):
     home.run("check", "t")
     assert rows(home) == 60000 and files(home, ".seg") and not files(home, ".lock")
     assert "import" in home.run("job-history")
-    assert "nothing can be dropped" in home.fail("shell", "--force", "--expr=DROP TABLE t")
     assert not list(home.local.glob(f"{home.kind}:*"))
 
 
@@ -228,3 +228,117 @@ def test_a_writer_whose_segments_were_removed_commits_nothing(home):
     assert rule["hits"] == 1 and ("outlasted its lease" in said or "was cleaned up" in said)
     assert rows(home) == 1 and not files(home, ".seg")
     home.run("check", "t")
+
+
+def test_a_dropped_table_leaves_only_a_tombstone(home):
+    for name in "ab":
+        home.run(*load(home, name, 30000))
+    home.run(*DROP)
+    assert set(home.names(TABLE)) - {"probe"} == {"000000000003.log"}
+    assert "no table" in home.fail("scan", "t") and "no table" in home.fail(*DROP)
+    assert "t" not in home.run("ls", "default").split()
+    home.run(*load(home, "a", 20000))
+    home.run(*load(home, "c"))
+    assert rows(home) == 20001 and home.run("log", "t").count("\n") == 2
+    assert home.run("scan", "t", "--as-of=1").count("\n") == 20000
+    for name in home.names(TABLE):
+        (home.local / TABLE).mkdir(parents=True, exist_ok=True)
+        (home.local / TABLE / name).write_bytes(home.get(f"{TABLE}/{name}"))
+    assert home.run("log", "t", "--home=home") == home.run("log", "t")
+    forget_history(home)
+    clean_up_at_once(home)
+    home.run("check", "t")
+    assert rows(home) == 20001 and "000000000003.log" in files(home, ".log")
+
+
+def test_an_interrupted_drop_is_finished_later(home):
+    proxy = home.proxy()
+    for finish in (lambda: home.fail(*DROP), lambda: home.run(*load(home, "b"))):
+        home.run(*load(home, "a", 30000))
+        proxy.on("^DELETE", answer(403, "AccessDenied"))
+        assert "the table is dropped" in home.fail(*DROP)
+        assert "no table" in home.fail("scan", "t") and files(home, ".seg")
+        finish()
+        home.call("compact", "t")
+        assert not files(home, ".seg")
+    assert rows(home) == 1
+
+
+@pytest.mark.parametrize("drops", [1, 2])
+def test_a_stalled_writer_spares_the_next_table(home, drops):
+    home.run(*load(home, "a"))
+    add_counter(home)
+    rival = load(home, "b", 2)
+
+    def replace():
+        for _ in range(drops):
+            home.run(*DROP, env=home.direct)
+            home.run(*rival, env=home.direct)
+
+    home.proxy().on(COMMIT, after(replace))
+    home.fail("increment", "t", "a0", "c:n")
+    assert rows(home) == 2
+    home.run("check", "t")
+
+
+@pytest.mark.parametrize("step", [r"^DELETE .*\.log", r"^DELETE .*\.seg"])
+def test_a_stalled_drop_spares_the_next_table(home, step):
+    home.run(*load(home, "a", 30000))
+    rival = load(home, "b", 20000)
+    home.proxy().on(step, after(lambda: home.run(*rival, env=home.direct)))
+    home.run(*DROP)
+    assert rows(home) == 20000
+    home.run("check", "t")
+
+
+def test_a_drop_that_is_overtaken(home):
+    home.run(*load(home, "a"))
+    forget_history(home)
+    rivals = [load(home, name, 20000) for name in "bc"]
+
+    def go_on():
+        home.run(*rivals[0], env=home.direct)
+        clean_up_at_once(home)
+
+    proxy = home.proxy()
+    proxy.on(r"^PUT [^?]*\.log$|CREATE", after(go_on))
+    assert "was cleaned up" in home.fail(*DROP)
+    assert rows(home) == 20001
+    home.run("check", "t")
+    proxy.on(COMMIT, after(lambda: home.run(*rivals[1], env=home.direct)))
+    home.run(*DROP)
+    assert "no table" in home.fail("scan", "t") and not files(home, ".seg")
+
+
+def test_an_instance_is_dropped(home):
+    job = (*load(home, "a")[:2], "--table=other/t")
+    for _ in range(2):
+        home.run("install", "other")
+        home.run(*job)
+        assert home.run("scan", "other/t").count("\n") == 1
+        home.run("uninstall", "other", "--drop-tables")
+        assert "other" not in home.run("ls") and "no instance" in home.fail(*job)
+
+
+def test_a_staged_import(home, examples):
+    (home.local / "a.txt").write_text("a;1\n")
+    (home.local / "b.txt").write_text("".join(f"b{i * 7919};{i * i}\n" for i in range(40000)))
+    stage = f"{home.url}/stage"
+    load = ("bulk-import", f"--importer={examples}/integers.c")
+    home.run(*load, "--input=format=text file=a.txt", "--output=format=kiji table=t")
+    job = (*load, "--input=format=text file=b.txt", f"--output=format=hfile table=t file={stage}")
+    home.run(*job)
+    assert any(name.endswith(".seg") for name in home.names("stage"))
+    assert rows(home) == 1 and "already exists" in home.fail(*job)
+    home.run("bulk-load", "t", f"--hfile={stage}")
+    assert rows(home) == 40001 and home.names("stage") == []
+    assert "holds no staged import" in home.fail("bulk-load", "t", f"--hfile={stage}")
+    home.run("check", "t")
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:-9], lambda data: bytes(len(data))])
+def test_a_damaged_segment_is_named(home, damage):
+    home.run(*load(home, "a", 30000))
+    name = files(home, ".seg")[0]
+    home.put(f"{TABLE}/{name}", damage(home.get(f"{TABLE}/{name}")))
+    assert name in home.fail("scan", "t") and name in home.fail("check", "t")
