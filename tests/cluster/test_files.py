@@ -350,6 +350,20 @@ def test_a_certificate_must_be_trusted(place):
     assert "certificate" in place.fail(*job)
     place.run(*job, env={**place.env, "AWS_CA_BUNDLE": "cert.pem"})
     assert place.get("o.csv") == b"count\n20000\n"
+    place.env["AWS_CA_BUNDLE"] = "cert.pem"
+    large = ("group", f"{place.url}/a.csv", "--by=note", "--format=csv")
+    place.run(*large, f"--output={place.url}/o.csv")
+    assert place.get("o.csv").decode() == place.run(*large)
+
+
+@only_s3
+def test_the_longest_key(place):
+    (place.local / "a.csv").write_bytes(sales(3))
+    name = (("k" * 99 + "/") * 11)[: 1024 - len(f"{place.folder}/.csv")] + ".csv"
+    place.run("group", "a.csv", "--agg=count", f"--output={place.url}/{name}")
+    assert place.get(name) == b"count\n3\n"
+    said = place.fail("group", "a.csv", "--agg=count", f"--output={place.url}/k{name}")
+    assert "at most 1024 bytes" in said
 
 
 @only_s3

@@ -320,18 +320,20 @@ def test_an_instance_is_dropped(home):
         assert "other" not in home.run("ls") and "no instance" in home.fail(*job)
 
 
-def test_a_staged_import(home, examples):
-    (home.local / "a.txt").write_text("a;1\n")
-    (home.local / "b.txt").write_text("".join(f"b{i * 7919};{i * i}\n" for i in range(40000)))
+def test_a_staged_import(home):
+    home.run(*load(home, "a", 30000))
     stage = f"{home.url}/stage"
-    load = ("bulk-import", f"--importer={examples}/integers.c")
-    home.run(*load, "--input=format=text file=a.txt", "--output=format=kiji table=t")
-    job = (*load, "--input=format=text file=b.txt", f"--output=format=hfile table=t file={stage}")
+    job = (
+        *("produce", "t", "--producer=regex", "--from=email", "--to=user", "--regex=(.*)"),
+        f"--output=format=hfile table=t file={stage}",
+    )
+    home.run("shell", '--expr=ALTER TABLE t ADD COLUMN info:user "string"')
+    count = ("group", "t", "--agg=count:info:user", "--format=csv")
     home.run(*job)
     assert any(name.endswith(".seg") for name in home.names("stage"))
-    assert rows(home) == 1 and "already exists" in home.fail(*job)
+    assert home.run(*count).endswith("\n0\n") and "already exists" in home.fail(*job)
     home.run("bulk-load", "t", f"--hfile={stage}")
-    assert rows(home) == 40001 and home.names("stage") == []
+    assert home.run(*count).endswith("\n30000\n") and home.names("stage") == []
     assert "holds no staged import" in home.fail("bulk-load", "t", f"--hfile={stage}")
     home.run("check", "t")
 
