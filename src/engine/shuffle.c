@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #define ONE_KEY_PORTION (8 * RM_MIB)
+#define EXTENTS_IN_LIST 64
 #define SAMPLES_PER_RANGE 32
 #define SAMPLED_KEY_BYTES (4 * RM_MIB)
 /* What sorting or grouping takes for a row, beside its columns. */
@@ -56,6 +57,21 @@ static size_t extent_count(const bin *partition)
     return partition->extents.size / sizeof(extent);
 }
 
+/* All of the bin's extents are spilled. */
+static void file_extents(bin *partition, const rm_file *file, rm_buffer *pending)
+{
+    const extent list = {.offset = file->written + pending->size,
+                         .rows = (uint32_t)partition->spilled};
+
+    rm_put(pending, &partition->last_list, sizeof list);
+    rm_put_bytes(pending, rm_buffer_bytes(&partition->extents));
+    for (uint32_t e = 0; e < list.rows; e++)
+        partition->filed_rows += ((const extent *)partition->extents.data)[e].rows;
+    partition->last_list = list;
+    partition->filed += list.rows;
+    partition->extents.size = partition->spilled = 0;
+}
+
 /* Moves a bin's pieces to the spill file, by way of `pending`, joining neighbours. */
 static rowmill_status spill_bin(bin *partition, rm_file *file, rm_buffer *pending,
                                 rowmill_error *err)
@@ -79,7 +95,9 @@ static rowmill_status spill_bin(bin *partition, rm_file *file, rm_buffer *pendin
     }
     partition->spilled = kept;
     partition->extents.size = kept * sizeof(extent);
-    return ROWMILL_OK;
+    if (kept >= EXTENTS_IN_LIST)
+        file_extents(partition, file, pending);
+    return rm_buffer_check(pending, err);
 }
 
 static rowmill_status spill(rm_shuffle *self, worker_state *worker, rowmill_error *err)
@@ -185,7 +203,7 @@ void rm_shuffle_empty(rm_shuffle *self)
          worker++) {
         for (uint32_t p = 0; p < self->partitioner.count; p++) {
             rm_buffer_free(&worker->bins[p].extents);
-            worker->bins[p].spilled = 0;
+            worker->bins[p] = (bin){0};
         }
         rm_arena_free(&worker->held);
         worker->held_size = 0;
@@ -212,28 +230,44 @@ static int compare_listed(const void *a, const void *b)
     return x->task != y->task ? (x->task > y->task) - (x->task < y->task) : (x > y) - (x < y);
 }
 
+/* Puts all of a bin's extents in the order that they were added. `to[-1]` is overwritten. */
+static rowmill_status gather_extents(const bin *own, const rm_file *spill, extent *to,
+                                     rowmill_error *err)
+{
+    extent list = own->last_list;
+
+    if (own->extents.size)
+        memcpy(to + own->filed, own->extents.data, own->extents.size);
+    for (extent *at = to + own->filed; at > to; list = at[-1]) {
+        at -= list.rows;
+        RM_TRY(rm_file_read(spill, list.offset, at - 1, (1 + list.rows) * sizeof *at, err));
+    }
+    return ROWMILL_OK;
+}
+
 rowmill_status rm_shuffle_walk(const rm_shuffle *self, size_t partition, rm_buffer *listing,
                                walk *out, rowmill_error *err)
 {
-    size_t left_out = 0;
+    const worker_state *const end = self->workers + self->worker_count;
+    size_t count = 0, left_out = 0;
 
+    for (const worker_state *owner = self->workers; owner < end; owner++)
+        count += owner->bins[partition].filed + extent_count(&owner->bins[partition]);
     listing->size = 0;
-    for (const worker_state *owner = self->workers; owner < self->workers + self->worker_count;
-         owner++) {
+    RM_NEED(rm_buffer_room(listing,
+                           count * sizeof(listed) + (count + self->worker_count) * sizeof(extent)));
+    listed *const first = (listed *)listing->data, *next = first;
+    extent *extents = (extent *)(first + count);
+    for (const worker_state *owner = self->workers; owner < end; owner++) {
         const bin *own = &owner->bins[partition];
         left_out = RM_MAX(left_out, owner->left_out);
-        for (size_t e = 0; e < extent_count(own); e++)
-            rm_put(listing,
-                   &(listed){(const extent *)own->extents.data + e,
-                             e < own->spilled ? &owner->spill : NULL},
-                   sizeof(listed));
+        RM_TRY(gather_extents(own, &owner->spill, ++extents, err));
+        for (size_t e = 0; e < own->filed + extent_count(own); e++)
+            *next++ = (listed){extents++, e < own->filed + own->spilled ? &owner->spill : NULL};
     }
-    RM_NEED(rm_buffer_room(listing, 0) && !listing->failed);
-    const size_t count = listing->size / sizeof(listed);
     if (self->is_ordered)
-        qsort(listing->data, count, sizeof(listed), compare_listed);
-    *out = (walk){self, (const listed *)listing->data, (const listed *)listing->data + count,
-                  left_out};
+        qsort(first, count, sizeof *first, compare_listed);
+    *out = (walk){self, first, next, left_out};
     return ROWMILL_OK;
 }
 
@@ -272,6 +306,7 @@ uint64_t rm_shuffle_rows(const rm_shuffle *shuffle, size_t partition)
 
     for (unsigned w = 0; w < shuffle->worker_count; w++) {
         const bin *own = &shuffle->workers[w].bins[partition];
+        rows += own->filed_rows;
         for (size_t e = 0; e < extent_count(own); e++)
             rows += ((const extent *)own->extents.data)[e].rows;
     }

@@ -20,6 +20,10 @@ typedef struct extent {
 typedef struct bin {
     rm_buffer extents;
     size_t spilled; /* how many of them, from the first, are in the file */
+    /* Earlier extents are filed in lists in the spill file, or they would outgrow any budget. A
+     * list is the place of the one before, and then `rows` extents. */
+    extent last_list;
+    uint64_t filed, filed_rows;
 } bin;
 
 /* An extent as it is read. */
