@@ -178,6 +178,8 @@ static uint64_t free_feeds(rm_job_input *self)
         visited += self->resource_feeds[w].visited;
         rm_resource_feed_free(&self->resource_feeds[w]);
     }
+    rm_source_close(self->capture_source);
+    self->capture_source = NULL;
     self->resource_feeds = NULL;
     self->table_feeds = NULL;
     self->file_feeds = NULL;
@@ -199,7 +201,6 @@ rowmill_status rm_job_input_finish(rm_job_input *self, rowmill_error *err)
 void rm_job_input_close(rm_job_input *self)
 {
     free_feeds(self);
-    rm_source_close(self->capture_source);
     rm_snapshot_release(self->snapshot);
     rm_arena_free(&self->arena);
 }
