@@ -84,6 +84,11 @@ def test_column_name(db, n):
     assert db.rows("scan", "t") == [{"key": "k", "f:" + "c" * n: 7}]
 
 
+@limit(64 * KIB, "at most 65536 bytes")
+def test_field_name(db, n):
+    assert db.load(db.write("in.csv", "c" * n, "\n7\n")) == [{"row": 1, "c" * n: 7}]
+
+
 def put_at(db, timestamp):
     create(db, 'FAMILY f (c "int")')
     db.run("put", "t", "k", "c=7", f"--timestamp={timestamp}")
