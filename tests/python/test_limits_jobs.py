@@ -112,7 +112,7 @@ def test_regex_backtracking(db, n):
     assert db.rows("scan", "t")[0]["info:w"] == "a" * n + "cb"
 
 
-@limit(50000, "too much backtracking", past=2000000)
+@limit(50000, "8 MiB of stack", past=2000000)
 def test_regex_stack(db, n):
     db.load(db.write("in.csv", "v\n", "a" * n, "\n"))
     db.run("produce", "t", "--producer=regex", "--from=v", "--to=info:w", "--regex=(?:(a)|bc)*")
