@@ -73,6 +73,24 @@ static void note_kinds(const rm_vector *stamps, rm_block *block)
     block->hides = rm_stamp_kind(all) != RM_ADD;
 }
 
+/* Keeps each row's least state so far, until every row has a value. */
+static rowmill_status note_filled(rm_block_encoder *self, const rm_vector *values, rm_block *block,
+                                  rowmill_error *err)
+{
+    const uint8_t *states = values->states;
+
+    if (block->is_filled || (block->is_filled = !states))
+        return ROWMILL_OK;
+    if (self->least_states.size == 0)
+        rm_put_repeated(&self->least_states, RM_ABSENT, block->rows);
+    RM_TRY(rm_buffer_check(&self->least_states, err));
+    uint8_t *least = (uint8_t *)self->least_states.data;
+    for (size_t row = 0, count = block->rows; row < count; row++)
+        least[row] = RM_MIN(least[row], states[row]);
+    block->is_filled = states_in(least, block->rows) == 1U << RM_PRESENT;
+    return ROWMILL_OK;
+}
+
 static void list_chunk(rm_block_encoder *self, rm_block *block, uint32_t id, unsigned states,
                        size_t start)
 {
@@ -109,7 +127,7 @@ static rowmill_status encode_column(rm_block_encoder *self, uint32_t c, const rm
     if (column->id == RM_STAMPS)
         note_kinds(values, block);
     list_chunk(self, block, column->id, states, start);
-    return ROWMILL_OK;
+    return column->id >= RM_MARKER ? note_filled(self, values, block, err) : ROWMILL_OK;
 }
 
 static void list_block(rm_block_encoder *self, const rm_block *block)
@@ -124,7 +142,8 @@ static void list_block(rm_block_encoder *self, const rm_block *block)
     rm_put_varint(footer, block->rows);
     rm_put_varint(footer, block->distinct_keys);
     rm_put_byte(footer, (block->has_deletes ? RM_BLOCK_HAS_DELETES : 0) |
-                            (block->hides ? RM_BLOCK_HIDES : 0));
+                            (block->hides ? RM_BLOCK_HIDES : 0) |
+                            (block->is_filled && !block->has_deletes ? RM_BLOCK_IS_FILLED : 0));
     rm_put_varint(footer, (uint64_t)block->least_time);
     rm_put_varint(footer, (uint64_t)block->most_time);
     rm_put_sized(footer, block->first_key);
@@ -144,7 +163,7 @@ rowmill_status rm_encode_block(rm_block_encoder *self, const rm_batch *writes,
         self->footer.size = self->first_key.size = 0;
         rm_put_header(&self->out, RM_SEGMENT_MAGIC);
     }
-    self->chunk_list.size = 0;
+    self->chunk_list.size = self->least_states.size = 0;
     if (keys) {
         const size_t start = self->out.size;
         block.distinct_keys = keys->block->distinct_keys;
@@ -198,6 +217,7 @@ void rm_block_encoder_free(rm_block_encoder *self)
     rm_buffer_free(&self->out);
     rm_buffer_free(&self->footer);
     rm_buffer_free(&self->chunk_list);
+    rm_buffer_free(&self->least_states);
     rm_buffer_free(&self->first_key);
     rm_buffer_free(&self->last_key);
 }

@@ -19,7 +19,7 @@ typedef struct rm_block_encoder {
     rm_arena scratch;
 
     rm_buffer out; /* the caller may empty it at any time */
-    rm_buffer footer, chunk_list, first_key, last_key;
+    rm_buffer footer, chunk_list, least_states, first_key, last_key;
     uint32_t block_count;
     uint64_t rows;
 } rm_block_encoder;

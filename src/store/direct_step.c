@@ -11,7 +11,12 @@ bool rm_block_is_evident(const rm_reader *reader, const rm_block *block)
         if (chunk && chunk->states == 1U << RM_PRESENT)
             return true;
     }
-    return false;
+    /* The values of a column that was dropped no longer count. */
+    for (uint32_t c = 0; block->is_filled && c < block->chunk_count; c++)
+        if (block->chunks[c].id >= RM_FIRST_COLUMN_ID &&
+            !rm_layout_column(reader->layout, block->chunks[c].id))
+            return false;
+    return block->is_filled;
 }
 
 static bool same_rows(const rm_layer *a, const rm_layer *b)

@@ -64,12 +64,13 @@ typedef struct rm_chunk {
 } rm_chunk;
 
 /* The flags of a block in its footer. */
-enum { RM_BLOCK_HAS_DELETES = 1, RM_BLOCK_HIDES = 2 };
+enum { RM_BLOCK_HAS_DELETES = 1, RM_BLOCK_HIDES = 2, RM_BLOCK_IS_FILLED = 4 };
 
 typedef struct rm_block {
     uint32_t rows, distinct_keys;
     bool has_deletes;
-    bool hides; /* it holds a write of another kind than RM_ADD */
+    bool hides;     /* it holds a write of another kind than RM_ADD */
+    bool is_filled; /* every row is known to have a value or a marker, and none is a delete */
     int64_t least_time, most_time;
     rowmill_bytes first_key, last_key;
     rm_chunk *chunks; /* by rising id; the keys come first */

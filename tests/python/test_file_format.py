@@ -288,9 +288,10 @@ class Table:
         stamps = columns.pop(STAMPS, [0] * rows)
         assert (key_bounds, distinct) == ((keys[0], keys[-1]), len(set(keys)))
         kind = max(stamp % 4 for stamp in stamps)
-        assert flags == (kind >= DELETE_AT) + 2 * (kind != ADD)
+        assert flags & 3 == (kind >= DELETE_AT) + 2 * (kind != ADD)
         for row in range(rows):
             cells = {c: values[row] for c, values in columns.items() if values[row] is not ABSENT}
+            assert not flags & 4 or MARKER in cells or any(v is not None for v in cells.values())
             yield Write(keys[row], times[row], stamps[row] + (run["commit"] << 24), cells)
 
     def writes(self):

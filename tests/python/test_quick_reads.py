@@ -123,6 +123,23 @@ def test_scans_that_keep_few_or_many(plain, conditions, holds):
         assert_same(got, expected)
 
 
+def test_sparse_rows_exist_by_any_column_that_is_left(tmp_path):
+    rowmill = Rowmill(tmp_path)
+    rowmill.run(
+        "shell",
+        "--expr=CREATE TABLE t WITH LOCALITY GROUP main "
+        '(FAMILY info (a "long", b "long", c "long"));',
+    )
+    (tmp_path / "in.csv").write_text("id,a,b,c\nk1,1,,\nk2,,2,\nk3,,,3\nk4,,,4\n")
+    rowmill.run("import", "in.csv", "--table=t", "--key=id")
+    check_counts(tmp_path, ["t", "--by=a"], [(1,), (None,), (None,), (None,)])
+    rowmill.run("delete", "t", "k4", "info:c")
+    check_counts(tmp_path, ["t", "--by=a"], [(1,), (None,), (None,)])
+    rowmill.run("compact", "t")
+    rowmill.run("shell", "--expr=ALTER TABLE t DROP COLUMN info:b;")
+    check_counts(tmp_path, ["t", "--by=a"], [(1,), (None,)])
+
+
 TAGS = ["a", "ba", "long-qualifier", "other-qualifier"]
 
 
