@@ -11,14 +11,23 @@
 
 #define UNPACKING "unpacking"
 
-static void wire_source(rm_wire *wire, const rm_runtime *runtime, rm_source_file *source)
+static void wire_source(rm_wire *wire, rm_source_file *source)
 {
-    const rm_source_file own = *source;
+    bool *const flags[] = {&source->keeps_gzip, &source->may_be_cut, &source->is_text,
+                           &source->is_gzip,    &source->is_cut,     &source->edges.ends_mid_line};
 
-    rm_wire_plain(wire, source, sizeof *source);
-    source->name = source->path = rm_wire_text(wire, own.path);
-    source->copy = rm_wire_text(wire, own.copy);
-    if (rm_is_executor(runtime) && source->path && !rm_is_remote(source->path))
+    source->name = source->path = rm_wire_text(wire, source->path);
+    source->copy = rm_wire_text(wire, source->copy);
+    source->size = rm_wire_number(wire, source->size);
+    source->info.size = rm_wire_number(wire, source->info.size);
+    rm_wire_plain(wire, &source->info.changed_ns, sizeof source->info.changed_ns);
+    rm_wire_plain(wire, &source->edges.hash, sizeof source->edges.hash);
+    for (size_t f = 0; f < RM_COUNT(flags); f++)
+        *flags[f] = rm_wire_number(wire, *flags[f]);
+    /* That of a file on a shared mount holds on one machine alone. */
+    if (source->path && rm_is_remote(source->path))
+        rm_wire_plain(wire, &source->info.identity, sizeof source->info.identity);
+    else if (wire->receives)
         source->info.identity = 0;
 }
 
@@ -38,7 +47,7 @@ static rowmill_status brief_unpacking(void *context, rm_wire *wire, rm_share sha
     RM_WIRE_LIST(wire, self->sources, self->count, &self->input->arena);
     RM_NEW_ZERO(self->parcels, &self->input->arena, self->count);
     for (size_t f = 0; f < self->count; f++)
-        wire_source(wire, self->input->runtime, &self->sources[f]);
+        wire_source(wire, &self->sources[f]);
     return ROWMILL_OK;
 }
 
@@ -50,7 +59,7 @@ static rowmill_status unpack_file(void *context, size_t index, unsigned worker, 
     rm_file parcel;
 
     (void)worker;
-    source->puts_off_copy = false;
+
     rowmill_status status = rm_parcel_create(input->runtime, &self->parcels[index], &parcel, err);
     if (status == ROWMILL_OK)
         status = rm_source_prepare(input->runtime, source,
@@ -196,7 +205,7 @@ static rowmill_status wire_file(rm_wire *wire, rm_input *input, size_t index, ro
     opened->format_number = rm_wire_number(wire, opened->format_number);
     if (wire->receives)
         *file = input->files[opened->model].as_read;
-    wire_source(wire, input->runtime, &file->source);
+    wire_source(wire, &file->source);
     file->data_start = rm_wire_number(wire, file->data_start);
     file->data_end = rm_wire_number(wire, file->data_end);
     rm_wire_plain(wire, &file->syntax, sizeof file->syntax);

@@ -1,13 +1,9 @@
-"""Real S3, HDFS and Spark servers on loopback, and independent clients of them."""
+"""Real S3 and HDFS servers on loopback, and independent clients of them."""
 
 import contextlib
 import http.client
 import json
-import os
-import signal
-import socket
 import subprocess
-import sys
 import time
 import urllib.parse
 from pathlib import Path
@@ -15,19 +11,12 @@ from pathlib import Path
 import boto3
 import botocore.config
 import botocore.exceptions
+from local_spark import free_ports
 
 KEY_ID = "ROWMILLTESTKEY"
 SECRET = "rowmill/test+secret"
 BUCKET = "rowmill"
 START_SECONDS = 240
-
-
-def free_ports(count):
-    with contextlib.ExitStack() as stack:
-        sockets = [stack.enter_context(socket.socket()) for _ in range(count)]
-        for one in sockets:
-            one.bind(("127.0.0.1", 0))
-        return [one.getsockname()[1] for one in sockets]
 
 
 @contextlib.contextmanager
@@ -168,94 +157,3 @@ def start_hdfs(jars, folder):
         port = process.stdout.readline()
         assert port.strip().isdigit(), port + (folder / "log").read_text()[-3000:]
         yield Hdfs(process, int(port))
-
-
-def wait_until(condition, explain):
-    deadline = time.monotonic() + START_SECONDS
-    while not (found := condition()):
-        assert time.monotonic() < deadline, explain()
-        time.sleep(0.05)
-    return found
-
-
-class Spark:
-    """A standalone master, and two workers of one core that know nothing of Rowmill or of S3."""
-
-    # Of the Python that runs the tests, which has pyspark.
-    programs = Path(sys.executable).parent
-
-    def __init__(self, folder):
-        self.folder = folder
-        self.port, self.page_port = free_ports(2)
-        self.url = f"spark://127.0.0.1:{self.port}"
-        self.env = {
-            "PATH": f"{self.programs}:/usr/bin:/bin",
-            "PYSPARK_PYTHON": sys.executable,
-            "SPARK_LOCAL_IP": "127.0.0.1",
-            "SPARK_LOCAL_HOSTNAME": "127.0.0.1",
-        }
-        self.processes = {}
-
-    def start(self, name, role, *words):
-        env = {
-            **self.env,
-            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", ""),
-            "SPARK_LOCAL_DIRS": str(self.folder / f"{name}-local"),
-            "SPARK_DAEMON_JAVA_OPTS": "-XX:TieredStopAtLevel=1 -Dspark.master.rest.enabled=false",
-        }
-        command = ("spark-class", f"org.apache.spark.deploy.{role}", "--host", "127.0.0.1")
-        with (self.folder / f"{name}.log").open("a") as log:
-            self.processes[name] = subprocess.Popen(
-                [*command, *map(str, words)],
-                cwd=self.folder,
-                env=env,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
-
-    def start_worker(self, name):
-        limits = ("--cores", 1, "--memory", "4g", "--webui-port", free_ports(1)[0])
-        self.start(name, "worker.Worker", *limits, "--work-dir", self.folder / name, self.url)
-
-    def kill(self, name):
-        """With its executor, as when its machine is lost."""
-        process = self.processes.pop(name)
-        os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
-
-    def state(self):
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.page_port)) as link:
-            try:
-                link.request("GET", "/json/")
-                return json.load(link.getresponse())
-            except (OSError, ValueError):
-                return {}
-
-    def logs(self):
-        paths = [*self.folder.glob("*.log"), *self.folder.glob("*/app-*/*/std*")]
-        return "".join(path.read_text(errors="replace") for path in paths)
-
-    def wait_until_idle(self):
-        def is_idle():
-            state = self.state()
-            return state.get("aliveworkers") == 2 and not state["activeapps"]
-
-        wait_until(is_idle, lambda: self.logs()[-3000:])
-
-
-@contextlib.contextmanager
-def start_spark(folder):
-    spark = Spark(folder)
-    try:
-        spark.start(
-            "master", "master.Master", "--port", spark.port, "--webui-port", spark.page_port
-        )
-        wait_until(spark.state, spark.logs)
-        for name in ("one", "two"):
-            spark.start_worker(name)
-        spark.wait_until_idle()
-        yield spark
-    finally:
-        for name in list(spark.processes):
-            spark.kill(name)

@@ -11,7 +11,7 @@ import engines as cases
 import pytest
 import servers
 from engines import SPREAD, Engines, orders
-from servers import wait_until
+from local_spark import start_spark, wait_until
 
 QUIETLY = ("--conf", "spark.ui.enabled=false")
 COPYING = ("produce", "t", f"--producer={SPREAD}:gated", "-Dgate=gate", "-Dat=9777")
@@ -19,7 +19,7 @@ COPYING = ("produce", "t", f"--producer={SPREAD}:gated", "-Dgate=gate", "-Dat=97
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
-    with servers.start_spark(tmp_path_factory.mktemp("spark")) as spark:
+    with start_spark(tmp_path_factory.mktemp("spark")) as spark:
         yield spark
 
 
@@ -101,7 +101,7 @@ def start_at_gate(engines):
         env=engines.env,
         stderr=subprocess.PIPE,
     )
-    wait_until(lambda: job.poll() is not None or len(list(gate.iterdir())) >= 2, str)
+    wait_until(lambda: job.poll() is not None or len(list(gate.iterdir())) >= 2)
     assert job.poll() is None, job.stderr.read()
     return job, gate, [int(path.name) for path in gate.iterdir()]
 
@@ -115,7 +115,7 @@ def test_a_lost_worker_changes_nothing(spark, engines):
     job, gate, waiting = start_at_gate(engines)
     spark.kill("one")
     try:
-        wait_until(lambda: not all(map(is_running, waiting)), str)
+        wait_until(lambda: not all(map(is_running, waiting)))
         (gate / "open").touch()
         assert job.communicate(timeout=300)[1] and job.returncode == 0
     finally:
@@ -142,7 +142,7 @@ def test_an_ended_job_commits_nothing(spark, engines, victim):
     said = job.communicate(timeout=300)[1].decode()
     expected = {"driver": "rowmill: Spark", "command": "", "interrupt": "rowmill: interrupted"}
     assert job.returncode and said.startswith(expected[victim]), said
-    wait_until(lambda: not any(map(is_running, [driver, *waiting])), str)
+    wait_until(lambda: not any(map(is_running, [driver, *waiting])))
     assert engines.call(["log", "t"], far=True, spread=False).stdout.count(b"\n") == 1
     engines.same_table("t", 200000)
     # The next jobs remove what was left.

@@ -1,4 +1,18 @@
-from . import formats, h2o, jobs, modules, python, shapes, store, structures, triples, web, windows
+from . import (
+    formats,
+    h2o,
+    jobs,
+    modules,
+    python,
+    shapes,
+    spark,
+    store,
+    structures,
+    tenfold,
+    triples,
+    web,
+    windows,
+)
 
 GROUPS = {
     "main": jobs.MAIN,
@@ -13,4 +27,6 @@ GROUPS = {
     "web": web.CASES,
     "triples": triples.CASES,
     "python": python.CASES,
+    "tenfold": tenfold.CASES,
+    "spark": spark.CASES,
 }
