@@ -40,13 +40,8 @@ void rm_ship(const rm_runtime *runtime, const char *path, bool is_code)
 {
     rm_cluster *cluster = runtime->cluster;
 
-    if (!rm_is_coordinator(runtime))
+    if (!rm_is_coordinator(runtime) || rm_is_remote(path))
         return;
-    /* The plan has to show which kinds of storage the job needs keys for. */
-    if (rm_is_remote(path)) {
-        rm_agree_on(runtime, path, (void *)path, strlen(path), &cluster->failure);
-        return;
-    }
     pthread_mutex_lock(&cluster->mutex);
     add(cluster, (rm_cargo_item){path, is_code}, &cluster->failure);
     pthread_mutex_unlock(&cluster->mutex);

@@ -109,7 +109,9 @@ rm_file_content rm_input_content(const rm_input *input, size_t file);
  * rm_input_survey. */
 void rm_input_skip(rm_input *input, size_t file, uint64_t offset, uint64_t lines);
 
-/* Has rm_input_read show each split's bytes, on any thread and perhaps more than once. */
+/* Has rm_input_read show each split's bytes, on any thread and perhaps more than once. They start
+ * with those before it from the last multiple of RM_OBSERVED_BLOCK on. */
+#define RM_OBSERVED_BLOCK (64 * RM_KIB)
 typedef void (*rm_text_fn)(void *context, size_t file, uint64_t offset, rowmill_bytes text);
 void rm_input_observe(rm_input *input, rm_text_fn fn, void *context);
 

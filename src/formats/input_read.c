@@ -22,13 +22,17 @@ rowmill_status rm_parse_split(rm_input *input, const rm_field_list *list, size_t
                                .uses = list->uses,
                                .count = list->count,
                                .finds_fields = list->finds_fields && file->is_open_ended};
+    const size_t lead = input->observe && size == SIZE_MAX ? part->offset % RM_OBSERVED_BLOCK : 0,
+                 before = rm_divide_up(lead, RM_PAD) * RM_PAD;
     uint32_t *places;
 
     for (request.size = RM_MIN(size, part->size);;
          request.size = RM_MIN(request.size * 4, part->size)) {
         rm_arena_reset(means.scratch);
-        if (!file->format->guess_start && !file->format->reads_itself)
-            RM_NEW(request.text, means.scratch, rm_csv_room(request.size));
+        if (!file->format->guess_start && !file->format->reads_itself) {
+            RM_NEW(request.text, means.scratch, before + rm_csv_room(request.size));
+            request.text += before;
+        }
         RM_NEW(places, means.scratch, list->count);
         for (uint32_t l = 0; l < list->count; l++)
             places[l] = rm_field_place(part->file, list->fields[l]);
@@ -40,8 +44,9 @@ rowmill_status rm_parse_split(rm_input *input, const rm_field_list *list, size_t
                            .text = request.text};
         RM_NEW_ZERO(out->records.columns, means.scratch, list->count);
         if (request.text)
-            RM_TRY(rm_source_read(input->runtime->env, &file->source, means.open, part->offset,
-                                  request.text, request.size, err));
+            RM_TRY(rm_source_read(input->runtime->env, &file->source, means.open,
+                                  part->offset - lead, request.text - lead, lead + request.size,
+                                  err));
         RM_TRY(file->format->read(&means, &request, &out->records, err));
         if (!request.is_partial)
             out->records.consumed = request.size;
@@ -263,10 +268,11 @@ static rowmill_status hold(rm_input *input, size_t split, unsigned worker, rm_he
     if (was_cut_in_quotes(input, &self->parsed) || has_too_many_rows(input, &self->parsed) ||
         self->parsed.records.is_miscut)
         return wrong_guess(input, self, err);
+    const size_t lead = self->parsed.split->offset % RM_OBSERVED_BLOCK;
     if (input->observe && self->parsed.text)
         input->observe(input->observer, rm_input_split_file(input, split),
-                       self->parsed.split->offset,
-                       rm_bytes(self->parsed.text, self->parsed.split->size));
+                       self->parsed.split->offset - lead,
+                       rm_bytes(self->parsed.text - lead, lead + self->parsed.split->size));
     note_seen(input, &self->parsed.records);
     return finish_piece(input, self, worker, out, err);
 }

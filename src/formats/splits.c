@@ -278,7 +278,8 @@ rowmill_status rm_plan_splits(rm_input *input, rowmill_error *err)
         input->size += input->files[f].as_read.data_end - input->files[f].from;
     /* Small enough for a core's cache, and for all threads to get some. */
     self.split_size =
-        rm_clamp(input->size / rm_job_width(input->runtime) / 4, 128 * RM_KIB, RM_MIB);
+        rm_clamp(input->size / rm_job_width(input->runtime) / 4, 128 * RM_KIB, RM_MIB) /
+        RM_OBSERVED_BLOCK * RM_OBSERVED_BLOCK;
     for (size_t f = 0; f < input->file_count; f++) {
         rm_opened_file *file = &input->files[f];
         const uint64_t end = file->as_read.data_end,

@@ -115,8 +115,16 @@ static rowmill_status check_settings(const rm_aws_settings *settings, rowmill_er
     return ROWMILL_OK;
 }
 
+static _Atomic bool is_in_use;
+
+bool rm_aws_is_in_use(void)
+{
+    return is_in_use;
+}
+
 rowmill_status rm_aws_settings_load(rm_arena *arena, rm_aws_settings *out, rowmill_error *err)
 {
+    is_in_use = true;
     const char *named = variable("AWS_PROFILE", NULL);
     profile found = {.name = named ? named : "default", .settings.region = "us-east-1"};
 

@@ -13,6 +13,8 @@ typedef struct rm_aws_settings {
 
 /* No message shows a value. */
 rowmill_status rm_aws_settings_load(rm_arena *arena, rm_aws_settings *out, rowmill_error *err);
+/* Whether this process has done so, and thus has had to do with S3. */
+bool rm_aws_is_in_use(void);
 /* With a slash at its end. */
 void rm_put_bucket_url(rm_buffer *out, const rm_aws_settings *settings, const char *bucket);
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* Stored ledgers depend on these two. */
-#define BLOCK (64 * RM_KIB)
+#define BLOCK RM_OBSERVED_BLOCK
 #define ANCHOR_SIZE 256
 #define BLOCKS_PER_TASK 64
 #define HASHING "hashing"

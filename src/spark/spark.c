@@ -109,13 +109,8 @@ static void put_variable(rm_buffer *out, const char *name, const char *value)
     put_text(out, value);
 }
 
-static bool mentions(rowmill_bytes plan, const char *text)
-{
-    return memmem(plan.data, plan.size, text, strlen(text)) != NULL;
-}
-
-/* Executors reach storage as this process does. Its keys go only to a job that names S3. */
-static rowmill_status put_variables(spark *self, rowmill_bytes plan, rowmill_error *err)
+/* Executors reach storage as this process does. Its keys go only where it has needed them. */
+static rowmill_status put_variables(spark *self, rowmill_error *err)
 {
     const char *user = getenv("HADOOP_USER_NAME");
     const struct passwd *account = user && *user ? NULL : getpwuid(geteuid());
@@ -124,7 +119,7 @@ static rowmill_status put_variables(spark *self, rowmill_bytes plan, rowmill_err
 
     put_variable(out, "HADOOP_USER_NAME", account ? account->pw_name : user);
     put_variable(out, "ROWMILL_WEBHDFS_PORT", getenv("ROWMILL_WEBHDFS_PORT"));
-    if (!mentions(plan, "s3://") && !mentions(plan, "s3a://"))
+    if (!rm_aws_is_in_use())
         return ROWMILL_OK;
     RM_TRY(rm_aws_settings_load(&self->arena, &aws, err));
     put_variable(out, "AWS_ACCESS_KEY_ID", aws.key_id);
@@ -158,7 +153,7 @@ static rowmill_status send_request(spark *self, const rm_assignment *assignment,
     put_text(out, "stage");
     put_text(out, assignment->stage);
     put_text(out, rm_path_of("%zu", assignment->shares).text);
-    RM_TRY(put_variables(self, assignment->message, err));
+    RM_TRY(put_variables(self, err));
     dl_iterate_phdr(put_companion, out);
     for (; self->shipped < assignment->cargo_count; self->shipped++) {
         const rm_cargo_item *item = &assignment->cargo[self->shipped];

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import engines as cases
@@ -14,7 +15,7 @@ from engines import SPREAD, Engines, orders
 from local_spark import start_spark, wait_until
 
 QUIETLY = ("--conf", "spark.ui.enabled=false")
-COPYING = ("produce", "t", f"--producer={SPREAD}:gated", "-Dgate=gate", "-Dat=9777")
+COPYING = ("produce", "t", f"--producer={SPREAD}:gated", "-Dgate=gate", "-Dat=u4,u9")
 
 
 @pytest.fixture(scope="session")
@@ -66,7 +67,8 @@ def test_a_job_gives_the_local_result(spark, place_on, tmp_path, kind):
     kind(engines)
     assert engines.counters["SPARK_TASKS"] >= 2
     history = place.run("job-history", "--format=jsonl", f"--home={engines.home}")
-    assert '"engine":"spark"' in history and servers.SECRET not in history + spark.logs()
+    assert "SUCCEEDED" in history or kind is cases.grouping
+    assert servers.SECRET not in history + spark.logs()
 
 
 def test_executors_use_nothing_of_their_machines(spark, engines):
@@ -90,6 +92,12 @@ def test_an_error_comes_back_as_it_is(engines):
     assert "a.csv:50002: " in engines.failure("import", "a.csv", "--table=t")
 
 
+def attempts(engines):
+    """Those that have segments in the table's folder. The command's own count as 0."""
+    paths = engines.folder.glob("far/tables/default/t/*.seg")
+    return {int(path.stem.partition("-")[2]) >> 12 for path in paths} - {0}
+
+
 def start_at_gate(engines):
     """Starts a producer, and gives it once both executors wait in the middle of their shares."""
     engines.load(200000)
@@ -103,6 +111,7 @@ def start_at_gate(engines):
     )
     wait_until(lambda: job.poll() is not None or len(list(gate.iterdir())) >= 2)
     assert job.poll() is None, job.stderr.read()
+    assert len(attempts(engines)) == 2
     return job, gate, [int(path.name) for path in gate.iterdir()]
 
 
@@ -113,6 +122,7 @@ def is_running(pid):
 
 def test_a_lost_worker_changes_nothing(spark, engines):
     job, gate, waiting = start_at_gate(engines)
+    first = attempts(engines)
     spark.kill("one")
     try:
         wait_until(lambda: not all(map(is_running, waiting)))
@@ -126,17 +136,14 @@ def test_a_lost_worker_changes_nothing(spark, engines):
     assert near["counters"].items() < far["counters"].items()
     assert far["counters"]["COPIES"] == 200000
     engines.same_table("t", 200000)
-    before = sorted(engines.folder.glob("far/tables/default/t/*.seg"))
-    engines.plainly("shell", "--expr=ALTER TABLE t SET HISTORY = 0")
-    engines.plainly("compact", "t")
-    assert sorted(engines.folder.glob("far/tables/default/t/*.seg")) == before
+    assert len(attempts(engines)) == 2 and len(attempts(engines) & first) == 1
 
 
 @pytest.mark.parametrize("victim", ["driver", "command", "interrupt"])
 def test_an_ended_job_commits_nothing(spark, engines, victim):
     job, gate, waiting = start_at_gate(engines)
     driver = int(Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text())
-    before = sorted(engines.folder.glob("near/tables/default/t/*.seg"))
+    
     ending = signal.SIGINT if victim == "interrupt" else signal.SIGKILL
     os.kill(driver if victim == "driver" else job.pid, ending)
     said = job.communicate(timeout=300)[1].decode()
@@ -147,7 +154,7 @@ def test_an_ended_job_commits_nothing(spark, engines, victim):
     engines.same_table("t", 200000)
     # The next jobs remove what was left.
     engines.plainly("compact", "t")
-    assert len(list(engines.folder.glob("far/tables/default/t/*.seg"))) == len(before)
+    assert not attempts(engines)
     if victim == "command":
         engines.job("group", "t", "--by=shop")
 
@@ -158,3 +165,15 @@ def test_a_master_that_is_wrong_is_named(engines):
         ["group", "a.csv", "--by=shop", "--engine=spark", "--master=nowhere"], False
     )
     assert done.returncode == 1 and b"Master must" in done.stderr, done.stderr
+
+
+def test_ten_thousand_tasks_take_a_modest_plan_and_few_requests(spark, place_on):
+    place = place_on("s3")
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda n: place.put(f"in/{n}.csv", orders(10, 10 * n)), range(10000)))
+    engines = remote_engines(spark, place)
+    done = engines.call(["import", "@/in", "--table=t", "--key=id", "--stats=s.json"], far=True)
+    assert done.returncode == 0, done.stderr
+    counters = json.loads((place.local / "s.json").read_text())["counters"]
+    assert counters["RECORDS_STORED"] == 100000
+    assert counters["SPARK_PLAN_BYTES"] < 2e6 and counters["STORAGE_REQUESTS"] < 45000, counters

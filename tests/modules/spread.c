@@ -55,15 +55,16 @@ static rowmill_status put_first(rowmill_task *task)
     return rowmill_put_cell_at(task, (rowmill_key){&task->key, 1}, "info:email", 9, first);
 }
 
-/* At each row whose key ends in -Dat, makes a file in the folder -Dgate, and waits for it to hold
- * one called "open". */
+/* At a key whose first two letters are in -Dat, makes a file in the folder -Dgate, and waits for
+ * that to hold one called "open". */
 static rowmill_status copy_at_gate(rowmill_task *task)
 {
     const rowmill_bytes id = rowmill_entity_of_row(task).components->text;
     const char *gate = rowmill_setting(task, "gate", ""), *at = rowmill_setting(task, "at", "?");
     char path[4096];
 
-    if (id.size >= strlen(at) && memcmp(id.data + id.size - strlen(at), at, strlen(at)) == 0) {
+    snprintf(path, sizeof path, "%.2s", id.data);
+    if (strstr(at, path)) {
         snprintf(path, sizeof path, "%s/%d", gate, (int)getpid());
         fclose(fopen(path, "w"));
         snprintf(path, sizeof path, "%s/open", gate);
