@@ -164,6 +164,8 @@ void rm_put_held_place(rm_buffer *out, const rm_held_split *held, uint32_t recor
 rowmill_status rm_input_peek(rm_input *input, size_t split, size_t size, unsigned worker,
                              rm_batch *out, double *covered, rowmill_error *err);
 
+/* What it takes to look into this many splits, as a count of bytes to be read. */
+uint64_t rm_input_peek_cost(const rm_input *input, size_t splits);
 /* For a stage whose tasks read splits. */
 void rm_stage_reads_input(rm_stage *stage, rm_input *input);
 

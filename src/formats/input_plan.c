@@ -123,7 +123,7 @@ static rowmill_status infer(inference *self, rowmill_error *err)
     rm_stage stage = rm_stage_of("inferring types", self->tasks, infer_split, self);
 
     stage.number = hash_of_wanted(self);
-    stage.size = input->types_certain ? input->size : 0;
+    stage.size = input->types_certain ? input->size : rm_input_peek_cost(input, self->tasks);
     stage.stays = stage.size < RM_WORTH_SPREADING;
     rm_stage_join(&stage, (rm_party){self, .pool = pool_types});
     RM_TRY(rm_spread(input->runtime, &stage, err));

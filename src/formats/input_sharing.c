@@ -4,6 +4,8 @@
 
 #include "cluster/parcel.h"
 
+#define REQUEST_COST (64 * RM_KIB)
+
 /* Most splits follow on the one before, and then take a few bytes. */
 static void wire_splits(rm_wire *wire, rm_input *input, rm_opened_file *file, size_t count)
 {
@@ -138,4 +140,13 @@ void rm_stage_reads_input(rm_stage *stage, rm_input *input)
 {
     stage->size += input->size;
     rm_stage_join(stage, (rm_party){input, .pool = pool, .learn = learn});
+}
+
+/* A request takes as long as REQUEST_COST bytes do, and some formats unpack all of a file. */
+uint64_t rm_input_peek_cost(const rm_input *input, size_t splits)
+{
+    for (size_t f = 0; f < input->file_count; f++)
+        if (input->files[f].as_read.format->reads_itself)
+            return input->size;
+    return rm_is_remote(input->files->as_read.source.path) ? splits * REQUEST_COST : 0;
 }

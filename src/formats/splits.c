@@ -249,6 +249,7 @@ static rowmill_status search_stretches(planner *self, rowmill_error *err)
 {
     rm_input *input = self->input;
     rm_stage stage = rm_stage_of(RM_FINDING_RECORDS, self->count, find_records, self);
+    const uint64_t request = rm_input_peek_cost(input, 1);
 
     for (const stretch *part = self->stretches; part < self->stretches + self->count; part++) {
         const rm_opened_file *file = part->file;
@@ -257,7 +258,7 @@ static rowmill_status search_stretches(planner *self, rowmill_error *err)
         /* Such a format learns more of the file's types as it cuts it. */
         stage.stays |= file->as_read.format->reads_itself;
         if (are_lines ? input->splits_guessed : guesses_starts(input, file))
-            stage.size += part->from == file->from ? 0 : PROBE;
+            stage.size += part->from == file->from ? 0 : RM_MAX(PROBE, request);
         else if (!are_lines || part->to - part->from < file->as_read.data_end - file->from)
             stage.size += part->to - part->from;
     }

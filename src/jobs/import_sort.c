@@ -1,5 +1,6 @@
 #include "jobs/import_sort.h"
 
+#include "data/batch_wire.h"
 #include "data/sort.h"
 #include "engine/shuffle.h"
 #include "store/entity.h"
@@ -9,6 +10,7 @@
 #define ROWS_PER_RANGE 27000
 #define SAMPLES_PER_RANGE 96
 #define SAMPLED_SPLITS 2048
+#define SAMPLING "sampling"
 
 typedef struct worker_state {
     rm_arena arena;
@@ -79,14 +81,31 @@ static rowmill_status sample_split(void *context, size_t task, unsigned number, 
     return rm_batch_concat(&rows, 1, &worker->sampled, &self->samples[task], err);
 }
 
+static rowmill_status pool_samples(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    importer *self = context;
+
+    for (size_t s = share.first; s < share.end; s++) {
+        rm_wire_plain(wire, &self->sample_shares[s], sizeof *self->sample_shares);
+        RM_TRY(rm_wire_batch(wire, &self->samples[s], &self->workers->sampled, err));
+    }
+    return ROWMILL_OK;
+}
+
 static rowmill_status take_sample(importer *self, size_t splits, size_t size, double *rows,
                                   rowmill_error *err)
 {
+    RM_TRY(rm_agree_on(self->runtime, "sampled splits", &splits, sizeof splits, err));
+    RM_TRY(rm_agree_on(self->runtime, "sample size", &size, sizeof size, err));
     self->sample_count = RM_MIN(splits, rm_input_splits(self->input));
     self->sample_size = size / self->sample_count + 1;
-    RM_NEW(self->samples, &self->arena, self->sample_count);
+    RM_NEW_ZERO(self->samples, &self->arena, self->sample_count);
     RM_NEW(self->sample_shares, &self->arena, self->sample_count);
-    RM_TRY(rm_run_stage(self->runtime, "sampling", self->sample_count, sample_split, self, err));
+    rm_stage stage = rm_stage_of(SAMPLING, self->sample_count, sample_split, self);
+    stage.size = rm_input_peek_cost(self->input, self->sample_count);
+    stage.stays = stage.size < RM_WORTH_SPREADING;
+    rm_stage_join(&stage, (rm_party){self, .pool = pool_samples});
+    RM_TRY(rm_spread(self->runtime, &stage, err));
     *rows = 0;
     for (size_t s = 0; s < self->sample_count; s++)
         *rows += self->samples[s].count / self->sample_shares[s];
@@ -102,7 +121,8 @@ static rowmill_status choose_ranges(importer *self, rm_partitioner *out, rowmill
     double rows;
 
     *out = (rm_partitioner){.count = 1, .ties = self->ties};
-    if (rm_input_splits(self->input) < 3 || rm_is_executor(runtime))
+    if (rm_input_splits(self->input) < 3 ||
+        (rm_is_executor(runtime) && !rm_is_assigned(runtime, SAMPLING)))
         return ROWMILL_OK;
     RM_TRY(take_sample(self, 16, 32 * RM_KIB, &rows, err));
     /* A range has to fit a thread's memory, decoded; and a small input should use all threads. */

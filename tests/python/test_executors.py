@@ -5,6 +5,7 @@ import os
 import subprocess
 
 import engines as cases
+import pyarrow.parquet
 import pytest
 from engines import EXAMPLES, MODULES, SHOPS, SOURCE, SPREAD, Engines, orders
 
@@ -214,3 +215,13 @@ def test_wrong_calls(engines):
     assert "needs Spark's bin folder on the PATH" in said("a.csv", "--engine=spark")
     alone = subprocess.run([os.environ["ROWMILL"], "--executor"], capture_output=True)
     assert (alone.returncode, b"only a job's driver" in alone.stderr) == (1, True)
+
+
+def test_executors_sample_parquet_which_has_to_be_unpacked(engines):
+    for part in range(3):
+        ids = [f"k{i * 7919 % 100003}" for i in range(part * 30000, (part + 1) * 30000)]
+        rows = pyarrow.table({"id": ids, "note": [os.urandom(200).hex() for _ in ids]})
+        pyarrow.parquet.write_table(rows, engines.folder / f"{part}.parquet")
+    engines.job("import", "0.parquet", "1.parquet", "2.parquet", "--table=t", "--key=id")
+    assert {"inferring types", "sampling"} < set(stages(engines))
+    engines.same_table("t", 90000)
