@@ -46,7 +46,7 @@ def libraries(program: str, code: list[str]) -> dict[str, str]:
     """The shared libraries that the program may load, or that the other code needs, by name."""
     named = re.findall(rb"\0(lib[\w+-]+\.so\.\d+)(?=\0)", Path(program).read_bytes())
     later = sorted({name.decode() for name in named if not name.startswith(b"libedit")})
-    found = {}
+    found: dict[str, str] = {}
     for path, preloads in [(program, later), *((path, []) for path in code)]:
         loader = [found[LOADER]] if found else []
         listing = subprocess.run(
@@ -185,7 +185,9 @@ class Driver:
         threading.Thread(target=run, daemon=True).start()
         patience = time.monotonic() + PATIENCE_SECONDS
         tracker = context.statusTracker()
-        while not (ready := select.select([self.requests, woken], [], [], POLL_SECONDS)[0]):
+        while not (
+            ready := select.select([self.requests.fileno(), woken], [], [], POLL_SECONDS)[0]
+        ):
             stages = [tracker.getStageInfo(stage) for stage in tracker.getActiveStageIds()]
             done = sum(stage.numCompletedTasks for stage in stages if stage)
             self.reply(b"P", min(done, shares - 1))

@@ -50,8 +50,8 @@ struct rm_output {
 /* Runs the tasks on this machine, and completes the output. */
 rowmill_status rm_output_run_here(rm_output *output, const rm_stage *stage, rowmill_error *err);
 
-/* An rm_parallel_fn for the output's `fn`. */
-rowmill_status rm_output_task(void *output, size_t task, unsigned worker, rowmill_error *err);
+/* An rm_parallel_fn, whose context is the output, that runs its `fn`. */
+rowmill_status rm_output_task(void *context, size_t task, unsigned worker, rowmill_error *err);
 /* For an executor, in place of writing. */
 rowmill_status rm_send_text(rm_output *output, rm_buffer *text, rowmill_error *err);
 rowmill_status rm_send_rows(rm_output *output, const rm_batch *rows, rm_buffer *text,

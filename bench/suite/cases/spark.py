@@ -49,7 +49,7 @@ def ours(rig: Rig, work: Callable[[Rowmill], Sample]) -> Sample:
 
 def sql(rig: Rig, statements: list[str], file_format: str, output: Path) -> Sample:
     def submit(spark: Spark) -> Sample:
-        script = BENCH / "suite/spark_sql.py"
+        script = str(BENCH / "suite/spark_sql.py")
         words = ["--master", spark.url, *SETTINGS, script, *statements, file_format]
         return rig.run(spark.programs / "spark-submit", *words, fresh_folder(output) / "result")
 
