@@ -166,6 +166,8 @@ rowmill_status rm_input_peek(rm_input *input, size_t split, size_t size, unsigne
 
 /* What it takes to look into this many splits, as a count of bytes to be read. */
 uint64_t rm_input_peek_cost(const rm_input *input, size_t splits);
+/* For a stage that plans by looking into splits. It stays unless its `size` is worth spreading. */
+void rm_stage_samples_input(rm_stage *stage, rm_input *input);
 /* For a stage whose tasks read splits. */
 void rm_stage_reads_input(rm_stage *stage, rm_input *input);
 

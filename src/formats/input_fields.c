@@ -168,9 +168,9 @@ static rowmill_status discover(discovery *self, rm_dictionary *names, rowmill_er
     rm_stage stage = rm_stage_of(RM_FINDING_FIELDS, self->tasks, discover_in_split, self);
     uint32_t code;
 
-    stage.size = input->fields_certain ? input->size : 0;
-    stage.stays = !input->runtime->cluster || stage.size < RM_WORTH_SPREADING;
-    const size_t round = stage.stays ? 256 : self->tasks;
+    stage.size = input->fields_certain ? input->size : rm_input_peek_cost(input, self->tasks);
+    rm_stage_samples_input(&stage, input);
+    const size_t round = stage.stays || !input->runtime->cluster ? 256 : self->tasks;
     rm_stage_join(&stage, (rm_party){self, .pool = pool_findings});
     if (rm_stage_leaves(input->runtime, &stage))
         RM_TRY(rm_agree_on_survey(input, err));

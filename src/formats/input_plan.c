@@ -124,7 +124,7 @@ static rowmill_status infer(inference *self, rowmill_error *err)
 
     stage.number = hash_of_wanted(self);
     stage.size = input->types_certain ? input->size : rm_input_peek_cost(input, self->tasks);
-    stage.stays = stage.size < RM_WORTH_SPREADING;
+    rm_stage_samples_input(&stage, input);
     rm_stage_join(&stage, (rm_party){self, .pool = pool_types});
     RM_TRY(rm_spread(input->runtime, &stage, err));
     if (!input->runtime->cluster)

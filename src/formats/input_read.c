@@ -9,10 +9,12 @@
 rowmill_status rm_parse_split(rm_input *input, const rm_field_list *list, size_t split, size_t size,
                               unsigned worker, rm_parsed *out, rowmill_error *err)
 {
-    const rm_split *part = &input->splits[split];
+    rm_split *part = &input->splits[split];
     const rm_input_file *file = &part->file->as_read;
 
     RM_TRY(rm_ready_file(input, part->file, worker, err));
+    if (part->rough_ends)
+        RM_TRY(rm_settle_split(input, part, RM_ROUGH_START, worker, err));
     const rm_format_worker means = rm_format_worker_of(input, part->file, worker);
     rm_read_request request = {.file = file,
                                .offset = part->offset,
@@ -28,6 +30,10 @@ rowmill_status rm_parse_split(rm_input *input, const rm_field_list *list, size_t
 
     for (request.size = RM_MIN(size, part->size);;
          request.size = RM_MIN(request.size * 4, part->size)) {
+        if (part->rough_ends && request.size == part->size) {
+            RM_TRY(rm_settle_split(input, part, RM_ROUGH_END, worker, err));
+            request.size = part->size;
+        }
         rm_arena_reset(means.scratch);
         if (!file->format->guess_start && !file->format->reads_itself) {
             RM_NEW(request.text, means.scratch, before + rm_csv_room(request.size));

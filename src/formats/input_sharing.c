@@ -4,7 +4,7 @@
 
 #include "cluster/parcel.h"
 
-#define REQUEST_COST (64 * RM_KIB)
+#define REQUEST_COST RM_MIB
 
 /* Most splits follow on the one before, and then take a few bytes. */
 static void wire_splits(rm_wire *wire, rm_input *input, rm_opened_file *file, size_t count)
@@ -18,6 +18,7 @@ static void wire_splits(rm_wire *wire, rm_input *input, rm_opened_file *file, si
         split->offset = end + rm_wire_number(wire, split->offset - end);
         split->size = rm_wire_number(wire, split->size);
         split->line = line + rm_wire_number(wire, split->line - line);
+        split->rough_ends = (uint8_t)rm_wire_number(wire, split->rough_ends);
         end = split->offset + split->size;
         line = split->line;
     }
@@ -134,6 +135,12 @@ static rowmill_status learn(void *context, rm_wire *wire, rm_share share, rowmil
     if (rm_wire_gain(wire, input->guess_failed))
         input->guess_failed = true;
     return ROWMILL_OK;
+}
+
+void rm_stage_samples_input(rm_stage *stage, rm_input *input)
+{
+    stage->stays = stage->size < RM_WORTH_SPREADING;
+    rm_stage_join(stage, (rm_party){input, .learn = learn});
 }
 
 void rm_stage_reads_input(rm_stage *stage, rm_input *input)

@@ -6,10 +6,14 @@
 
 #define RM_FORMATS_LIMIT 16
 
+enum { RM_ROUGH_START = 1, RM_ROUGH_END = 2 };
+
 typedef struct rm_split {
     struct rm_opened_file *file;
     uint64_t offset, size;
     uint64_t line; /* 0 if it has not been counted */
+    /* In a remote file, a split may start or end at the next line, which has yet to be found. */
+    uint8_t rough_ends;
 } rm_split;
 
 typedef struct rm_opened_file {
@@ -110,6 +114,9 @@ void rm_release_format_states(rm_input *input);
 
 /* Cuts the files into splits, at the ends of records. */
 rowmill_status rm_plan_splits(rm_input *input, rowmill_error *err);
+/* Finds those of the `ends` that are rough. If one cannot be guessed, that is a wrong guess. */
+rowmill_status rm_settle_split(rm_input *input, rm_split *split, unsigned ends, unsigned worker,
+                               rowmill_error *err);
 /* Divides the splits of open-ended files that have more records than `most_rows`: those whose
  * start suggests so, or after a wrong guess all. */
 rowmill_status rm_divide_splits(rm_input *input, rowmill_error *err);

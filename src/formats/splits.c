@@ -9,6 +9,7 @@
 
 #define PIECE (128 * RM_KIB)
 #define PROBE (8 * RM_KIB)
+#define PROBED_EVERY 256
 #define LINE_PIECE (4 * RM_KIB)
 #define SHORTEST_RECORD 2 /* {} */
 
@@ -65,26 +66,69 @@ static rowmill_status survey_stretch(const rm_format_worker *worker, stretch *pa
     return ROWMILL_OK;
 }
 
-/* Finds just the stretch's first line. It gives up where quotes are near, or lines are long. */
+/* Moves *at to the start of the next line. It is in doubt where quotes are near, or lines are long.
+ */
+static rowmill_status probe(const rm_format_worker *worker, const rm_input_file *file, uint64_t *at,
+                            bool *is_in_doubt, rowmill_error *err)
+{
+    const size_t size = RM_MIN(PROBE, file->data_end - *at);
+    char piece[PROBE];
+
+    RM_TRY(
+        rm_source_read(worker->runtime->env, &file->source, worker->open, *at, piece, size, err));
+    const char *newline = memchr(piece, file->syntax.newline, size);
+    *is_in_doubt = (!newline && *at + size < file->data_end) ||
+                   (file->syntax.quote && memchr(piece, file->syntax.quote, size));
+    *at += newline ? (size_t)(newline + 1 - piece) : size;
+    return ROWMILL_OK;
+}
+
+/* To probe all of a remote file would be to fetch it twice, so most is left to the reads. */
+static bool is_left_rough(const planner *self, const stretch *part)
+{
+    const rm_input_file *file = &part->file->as_read;
+
+    return self->input->splits_guessed && !file->format->split && !file->source.spool &&
+           (part->from - part->file->from) / self->split_size % PROBED_EVERY &&
+           part->to < file->data_end &&
+           rm_is_remote(file->source.copy ? file->source.copy : file->source.path);
+}
+
 static rowmill_status probe_stretch(planner *self, const rm_format_worker *worker, stretch *part,
                                     rowmill_error *err)
 {
-    const rm_input_file *file = &part->file->as_read;
     const bool is_first = part->from == part->file->from;
-    const size_t size = RM_MIN(PROBE, file->data_end - part->from);
-    char piece[PROBE];
+    uint64_t line = part->start = part->from;
+    bool is_in_doubt;
 
-    part->start = part->from;
-    if (is_first && part->to == file->data_end)
+    if ((is_first && part->to == part->file->as_read.data_end) || is_left_rough(self, part))
         return ROWMILL_OK;
-    RM_TRY(rm_source_read(worker->runtime->env, &file->source, worker->open, part->from, piece,
-                          size, err));
-    const char *newline = memchr(piece, file->syntax.newline, size);
-    if (!is_first)
-        part->start += newline ? (size_t)(newline + 1 - piece) : size;
-    if ((!newline && part->from + size < file->data_end) ||
-        (file->syntax.quote && memchr(piece, file->syntax.quote, size)))
+    RM_TRY(probe(worker, &part->file->as_read, &line, &is_in_doubt, err));
+    part->start = is_first ? part->from : line;
+    if (is_in_doubt)
         self->gave_up = true;
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_settle_split(rm_input *input, rm_split *split, unsigned ends, unsigned worker,
+                               rowmill_error *err)
+{
+    const rm_format_worker means = rm_format_worker_of(input, split->file, worker);
+    uint64_t places[] = {split->offset, split->offset + split->size};
+
+    for (unsigned end = RM_ROUGH_START; end <= RM_ROUGH_END; end++) {
+        bool is_in_doubt = false;
+
+        if (split->rough_ends & ends & end)
+            RM_TRY(probe(&means, &split->file->as_read, &places[end - 1], &is_in_doubt, err));
+        if (is_in_doubt) {
+            input->guess_failed = true;
+            return rm_fail(err, ROWMILL_CONFLICT, "%s has to be cut with more care",
+                           split->file->as_read.source.name);
+        }
+    }
+    *split = (rm_split){split->file, places[0], places[1] - places[0], split->line,
+                        split->rough_ends & ~ends};
     return ROWMILL_OK;
 }
 
@@ -109,7 +153,7 @@ static rowmill_status cut(const planner *self, rm_split *open, uint64_t end, uin
             open->file->as_read.syntax.quote ? "; a quote may never be closed" : "");
     if (open->size)
         RM_TRY(add_split(open->file, *open, &self->input->arena, err));
-    *open = (rm_split){open->file, end, 0, line};
+    *open = (rm_split){open->file, end, .line = line};
     return ROWMILL_OK;
 }
 
@@ -117,13 +161,16 @@ static rowmill_status chain(const planner *self, const stretch *parts, size_t co
                             rowmill_error *err)
 {
     rm_opened_file *file = parts->file;
-    rm_split open = {file, file->from, 0, file->from_line};
+    rm_split open = {file, file->from, .line = file->from_line};
     uint64_t line = open.line;
     bool inside = false;
 
     for (const stretch *part = parts; part < parts + count; part++) {
-        if (self->input->splits_guessed && part > parts)
+        if (self->input->splits_guessed && part > parts) {
+            open.rough_ends |= is_left_rough(self, part) ? RM_ROUGH_END : 0;
             RM_TRY(cut(self, &open, part->start, 0, err));
+            open.rough_ends = is_left_rough(self, part) ? RM_ROUGH_START : 0;
+        }
         if (part->survey.size == 0)
             continue;
         if (!inside)
@@ -147,7 +194,8 @@ static rowmill_status add_for_format(void *context, uint64_t offset, uint64_t si
 {
     const adder *self = context;
 
-    return add_split(self->file, (rm_split){self->file, offset, size, line}, self->arena, err);
+    return add_split(self->file, (rm_split){self->file, offset, size, .line = line}, self->arena,
+                     err);
 }
 
 /* Joins the stretches that no record seems to start in to those before them. */
@@ -160,12 +208,12 @@ static rowmill_status chain_starts(rm_input *input, const stretch *parts, size_t
     for (const stretch *part = parts + 1; part < parts + count; part++) {
         if (part->start == part->to)
             continue;
-        RM_TRY(
-            add_split(file, (rm_split){file, start, part->start - start, 1}, &input->arena, err));
+        RM_TRY(add_split(file, (rm_split){file, start, part->start - start, .line = 1},
+                         &input->arena, err));
         start = part->start;
         input->starts_guessed = true;
     }
-    return add_split(file, (rm_split){file, start, file->as_read.data_end - start, 1},
+    return add_split(file, (rm_split){file, start, file->as_read.data_end - start, .line = 1},
                      &input->arena, err);
 }
 
@@ -258,7 +306,8 @@ static rowmill_status search_stretches(planner *self, rowmill_error *err)
         /* Such a format learns more of the file's types as it cuts it. */
         stage.stays |= file->as_read.format->reads_itself;
         if (are_lines ? input->splits_guessed : guesses_starts(input, file))
-            stage.size += part->from == file->from ? 0 : RM_MAX(PROBE, request);
+            stage.size +=
+                part->from == file->from || is_left_rough(self, part) ? 0 : RM_MAX(PROBE, request);
         else if (!are_lines || part->to - part->from < file->as_read.data_end - file->from)
             stage.size += part->to - part->from;
     }
@@ -335,7 +384,6 @@ static rowmill_status divide_split(void *context, size_t index, unsigned worker,
     const uint64_t most = input->most_rows;
     division *out = &self->divisions[index];
     rm_arena *arena = &input->workers[worker].lasting;
-    rm_split rest = *whole;
     rm_parsed parsed;
 
     if (!file->is_open_ended || whole->size <= most * SHORTEST_RECORD)
@@ -346,13 +394,14 @@ static rowmill_status divide_split(void *context, size_t index, unsigned worker,
             return ROWMILL_OK;
     }
     RM_TRY(rm_parse_split(input, &no_fields, index, SIZE_MAX, worker, &parsed, err));
+    rm_split rest = *whole;
     const size_t rows = parsed.records.count, parts = rm_divide_up(rows, most);
     for (size_t part = 1; part < parts; part++) {
         const size_t from = rest.offset - whole->offset,
                      to = file->format->extent(&parsed.records, (uint32_t)(part * rows / parts))
                               .begin;
         RM_PUSH(out->parts, out->count, arena,
-                ((rm_split){rest.file, rest.offset, to - from, rest.line}));
+                ((rm_split){rest.file, rest.offset, to - from, .line = rest.line}));
         rest.offset += to - from;
         rest.size -= to - from;
         rest.line += rest.line ? rm_count_newlines(rm_bytes(parsed.text + from, to - from)) : 0;
@@ -381,8 +430,10 @@ rowmill_status rm_divide_splits(rm_input *input, rowmill_error *err)
     if (rm_is_executor(input->runtime) && !rm_is_assigned(input->runtime, RM_DIVIDING_SPLITS))
         return ROWMILL_OK;
     RM_NEW_ZERO(self.divisions, &input->arena, input->split_count);
-    stage.size = input->guess_failed ? input->size : input->split_count * LINE_PIECE;
-    stage.stays = stage.size < RM_WORTH_SPREADING;
+    stage.size = input->guess_failed ? input->size
+                                     : input->split_count * LINE_PIECE +
+                                           rm_input_peek_cost(input, input->split_count);
+    rm_stage_samples_input(&stage, input);
     rm_stage_join(&stage, (rm_party){&self, .pool = pool_divisions});
     RM_TRY(rm_spread(input->runtime, &stage, err));
     for (size_t f = 0; f < input->file_count; f++)

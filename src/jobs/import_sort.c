@@ -103,7 +103,7 @@ static rowmill_status take_sample(importer *self, size_t splits, size_t size, do
     RM_NEW(self->sample_shares, &self->arena, self->sample_count);
     rm_stage stage = rm_stage_of(SAMPLING, self->sample_count, sample_split, self);
     stage.size = rm_input_peek_cost(self->input, self->sample_count);
-    stage.stays = stage.size < RM_WORTH_SPREADING;
+    rm_stage_samples_input(&stage, self->input);
     rm_stage_join(&stage, (rm_party){self, .pool = pool_samples});
     RM_TRY(rm_spread(self->runtime, &stage, err));
     *rows = 0;

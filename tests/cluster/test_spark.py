@@ -143,7 +143,7 @@ def test_a_lost_worker_changes_nothing(spark, engines):
 def test_an_ended_job_commits_nothing(spark, engines, victim):
     job, gate, waiting = start_at_gate(engines)
     driver = int(Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text())
-    
+
     ending = signal.SIGINT if victim == "interrupt" else signal.SIGKILL
     os.kill(driver if victim == "driver" else job.pid, ending)
     said = job.communicate(timeout=300)[1].decode()
