@@ -33,6 +33,7 @@ static rowmill_status start(rowmill_store *store, const rowmill_store_options *o
                             .note = options->warn ? pass_on_note : NULL,
                             .listener = store};
     RM_TRY(rm_runtime_start(runtime, err));
+    rm_fs_heed_budget(runtime->memory);
     RM_NEED(runtime->home = rm_arena_copy(&store->arena, rm_text(runtime->home)));
     RM_NEED(runtime->temp_folder = rm_arena_copy(&store->arena, rm_text(runtime->temp_folder)));
     return ROWMILL_OK;

@@ -94,7 +94,9 @@ rowmill_status rm_read_runtime(rm_call *call, rowmill_error *err)
     runtime->home = home;
     runtime->temp_folder = rm_flag(call, "temp-dir");
     runtime->threads = (unsigned)threads;
-    return rm_runtime_start(runtime, err);
+    RM_TRY(rm_runtime_start(runtime, err));
+    rm_fs_heed_budget(runtime->memory);
+    return ROWMILL_OK;
 }
 
 static rowmill_status read_types(rm_call *call, rm_input_options *out, rowmill_error *err)

@@ -19,6 +19,9 @@ bool rm_is_remote(const char *path);
 /* Fails for such a path, saying that `what` needs a file system. */
 rowmill_status rm_require_local(const char *path, const char *what, rowmill_error *err);
 
+/* What the process keeps of remote files is to fit the eighth of such a budget that jobs leave. */
+void rm_fs_heed_budget(size_t memory);
+
 rm_path rm_path_of(const char *format, ...) RM_PRINTF(1);
 rm_path rm_path_parent(const char *path);
 /* The part after the last slash. */

@@ -74,12 +74,19 @@ static block *least_needed(void)
     return oldest;
 }
 
+static _Atomic size_t most_blocks = MOST_BLOCKS;
+
+void rm_fs_heed_budget(size_t memory)
+{
+    most_blocks = rm_clamp(memory / 8 / BLOCK_SIZE, 1, MOST_BLOCKS);
+}
+
 /* Gives up blocks until `size` more bytes fit. *spare is the last of them, for its memory. One that
  * was fetched ahead is not given up for another such. */
 static bool make_room(size_t size, bool is_ahead, block **spare)
 {
     const size_t room =
-        BLOCK_SIZE * RM_MIN(IDLE_BLOCKS + BLOCKS_PER_THREAD * shared.most_threads, MOST_BLOCKS);
+        BLOCK_SIZE * RM_MIN(IDLE_BLOCKS + BLOCKS_PER_THREAD * shared.most_threads, most_blocks);
 
     for (*spare = NULL; shared.size + size > room;) {
         block *oldest = least_needed();
