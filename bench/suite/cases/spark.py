@@ -83,7 +83,7 @@ def starting(rig: Rig) -> Lineup:
         return ours(rig, lambda rowmill: rowmill.group(tiny, None, BY_SHOP, output))
 
     first = replace(to_csv("rowmill", rig.work / "rowmill.csv", group), once=True)
-    return Lineup([first, peer(rig, [view, query], "csv")], BY_SHOP.columns)
+    return Lineup([first, peer(rig, [view, query], "csv")], BY_SHOP.columns(ORDERS))
 
 
 def importing(dataset: Dataset, rig: Rig) -> Lineup:
@@ -125,7 +125,7 @@ def grouping(dataset: Dataset, rig: Rig) -> Lineup:
 
     first = replace(to_csv("rowmill", rig.work / "rowmill.csv", group), once=True)
     query = BY_SHOP.sql(dataset, parquet_of(rig, dataset), "max_by")
-    return Lineup([first, peer(rig, [query], "csv")], BY_SHOP.columns)
+    return Lineup([first, peer(rig, [query], "csv")], BY_SHOP.columns(ORDERS))
 
 
 CASES = [

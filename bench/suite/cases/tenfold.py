@@ -9,7 +9,7 @@ import polars as pl
 
 from ..answers import Kind
 from ..datasets import ORDERS, Dataset
-from ..engines.engine import ANCHORED_REGEX, Grouping
+from ..engines.engine import ANCHORED_REGEX
 from ..engines.rowmill import Rowmill
 from ..generate import records
 from ..race import Case, Contender, Lineup, Timing
@@ -34,11 +34,6 @@ def _pair(rig: Rig, make: Callable[[Rowmill, Dataset], Contender]) -> list[Conte
     return [make(rowmill, TENFOLD), replace(make(rowmill, ORDERS), name=SMALL, answer=None)]
 
 
-def _totals(rig: Rig, by: Grouping) -> pl.LazyFrame:
-    total = pl.col(by.summed).sum().name.prefix("sum_")
-    return records(rig, TENFOLD).group_by(by.by).agg(pl.len().alias("count"), total)
-
-
 def count_domains(rig: Rig, store: Path) -> pl.LazyFrame:
     return Rowmill(rig).read(store, "group", "--max-versions=1", "--by=domain")
 
@@ -50,8 +45,8 @@ def importing(rig: Rig) -> Lineup:
         answer = partial(rowmill.read, store, "group", *by)
         return replace(importer(rowmill, dataset, store), answer=answer)
 
-    notes = [input_note(rig, TENFOLD)]
-    return Lineup(_pair(rig, make), BY_COUNTRY.columns, _totals(rig, BY_COUNTRY), notes)
+    totals = BY_COUNTRY.in_polars(TENFOLD, records(rig, TENFOLD))
+    return Lineup(_pair(rig, make), BY_COUNTRY.columns(TENFOLD), totals, [input_note(rig, TENFOLD)])
 
 
 def deriving(rig: Rig) -> Lineup:
@@ -68,7 +63,8 @@ def grouping(rig: Rig) -> Lineup:
     def make(rowmill: Rowmill, dataset: Dataset) -> Contender:
         return grouper(rowmill, dataset, rowmill.table_of(dataset), BY_SHOP)
 
-    return Lineup(_pair(rig, make), BY_SHOP.columns, _totals(rig, BY_SHOP))
+    totals = BY_SHOP.in_polars(TENFOLD, records(rig, TENFOLD))
+    return Lineup(_pair(rig, make), BY_SHOP.columns(TENFOLD), totals)
 
 
 CASES = [
