@@ -193,11 +193,11 @@ RM_INLINE void merge_sums(bundle slots, const uint32_t *groups, size_t rows, boo
 
 static void merge_bundle(bundle slots, const uint32_t *groups, size_t rows)
 {
-    if (slots.counts && slots.real.values)
+    if (slots.counts && slots.real.overflows)
         merge_sums(slots, groups, rows, true, true);
     else if (slots.counts)
         merge_sums(slots, groups, rows, true, false);
-    else if (slots.real.values)
+    else if (slots.real.overflows)
         merge_sums(slots, groups, rows, false, true);
     else
         merge_sums(slots, groups, rows, false, false);
@@ -215,7 +215,7 @@ static bool add_to_bundle(const rm_combiner *self, uint32_t s, const rm_vector *
         return false;
     if (merge == RM_ADD_INTEGERS && to->integer_count < RM_COUNT(to->integers))
         sum = &to->integers[to->integer_count++];
-    else if (merge == RM_ADD_REALS && !to->real.values)
+    else if (merge == RM_ADD_REALS && !to->real.overflows)
         sum = &to->real;
     else
         return false;
