@@ -90,13 +90,13 @@ bool rm_get_offset(rm_parser *in, int *offset)
 {
     static const char *const universal[] = {"z", "utc", "gmt", "ut"};
     const bool is_named = take_name(in, universal, RM_COUNT(universal), false) >= 0;
-    const int sign = rm_accept(in, '+') ? 1 : rm_accept(in, '-') ? -1 : 0;
+    const int sign = rm_accept_byte(in, '+') ? 1 : rm_accept_byte(in, '-') ? -1 : 0;
 
     *offset = 0;
     if (!sign)
         return is_named;
     const int hours = rm_get_digits(in, is_named ? 1 : 2, 2);
-    const int minutes = rm_accept(in, ':') || sees_digit(in) ? rm_get_digits(in, 2, 2) : 0;
+    const int minutes = rm_accept_byte(in, ':') || sees_digit(in) ? rm_get_digits(in, 2, 2) : 0;
     in->failed |= hours > 23 || minutes > 59;
     *offset = sign * (hours * 3600 + minutes * 60);
     return true;
@@ -155,10 +155,11 @@ bool rm_read_usual_time(rowmill_bytes text, rm_civil_time *out)
     out->hour = pair_at(clock, 0);
     out->minute = pair_at(clock, 3);
     out->second = pair_at(clock, 6);
-    if (rm_accept(&in, '.'))
+    if (rm_accept_byte(&in, '.'))
         out->millisecond = rm_get_thousandths(&in);
-    rm_accept(&in, ' ');
-    out->has_offset = rm_accept(&in, 'Z') || (in.at < in.end && rm_get_offset(&in, &out->offset));
+    rm_accept_byte(&in, ' ');
+    out->has_offset =
+        rm_accept_byte(&in, 'Z') || (in.at < in.end && rm_get_offset(&in, &out->offset));
     return !in.failed && in.at == in.end && out->month;
 }
 
@@ -169,9 +170,9 @@ static void read_half_day(rm_parser *in, rm_civil_time *t)
 
     skip(&ahead, " ");
     const int half = take_name(&ahead, halves, RM_COUNT(halves), false);
-    if (half < 0 || (half >= 2 && !(rm_accept(&ahead, '.') && take_word(&ahead, "m"))))
+    if (half < 0 || (half >= 2 && !(rm_accept_byte(&ahead, '.') && take_word(&ahead, "m"))))
         return;
-    rm_accept(&ahead, '.');
+    rm_accept_byte(&ahead, '.');
     *in = ahead;
     in->failed |= t->hour < 1 || t->hour > 12;
     t->hour = t->hour % 12 + half % 2 * 12;
@@ -181,11 +182,11 @@ static void read_half_day(rm_parser *in, rm_civil_time *t)
 static void read_clock(rm_parser *in, bool is_basic, rm_civil_time *t)
 {
     t->hour = rm_get_digits(in, 1, 2);
-    in->failed |= !rm_accept(in, ':') && !is_basic;
+    in->failed |= !rm_accept_byte(in, ':') && !is_basic;
     t->minute = rm_get_digits(in, 2, 2);
-    if (rm_accept(in, ':') || (is_basic && sees_digit(in))) {
+    if (rm_accept_byte(in, ':') || (is_basic && sees_digit(in))) {
         t->second = rm_get_digits(in, 2, 2);
-        if (rm_accept(in, '.') || rm_accept(in, ','))
+        if (rm_accept_byte(in, '.') || rm_accept_byte(in, ','))
             t->millisecond = rm_get_thousandths(in);
     }
     read_half_day(in, t);
@@ -207,7 +208,8 @@ static void read_mail_zone(rm_parser *in, rm_civil_time *t)
 static void skip_zone_remark(rm_parser *in)
 {
     skip(in, " ");
-    if ((rm_accept(in, '(') && in->end[-1] == ')') || (rm_accept(in, '[') && in->end[-1] == ']'))
+    if ((rm_accept_byte(in, '(') && in->end[-1] == ')') ||
+        (rm_accept_byte(in, '[') && in->end[-1] == ']'))
         in->at = in->end;
     else if (count_letters(in) >= 3)
         in->at += count_letters(in);

@@ -28,7 +28,7 @@ static inline int64_t rm_days_since_1970(int year, int month, int day)
 }
 
 /* Takes the character if it comes next. */
-static inline bool rm_accept(rm_parser *in, char wanted)
+static inline bool rm_accept_byte(rm_parser *in, char wanted)
 {
     const bool found = in->at < in->end && *in->at == wanted;
 

@@ -7,6 +7,21 @@
 #include <inttypes.h>
 #include <strings.h>
 
+/* What a word of other tools is called here, or NULL. */
+static const char *own_word(const char *typed)
+{
+    static const char *const pairs[][2] = {{"tables", "ls"},
+                                           {"list", "ls"},
+                                           {"version", "--version"},
+                                           {"--limit", "max-rows"},
+                                           {"--head", "max-rows"}};
+
+    for (size_t p = 0; p < RM_COUNT(pairs); p++)
+        if (strcmp(pairs[p][0], typed) == 0)
+            return pairs[p][1];
+    return NULL;
+}
+
 rowmill_status rm_find_command(const char *name, const rm_command **out, rowmill_error *err)
 {
     rm_suggestion suggestion = {.typed = name};
@@ -20,7 +35,9 @@ rowmill_status rm_find_command(const char *name, const rm_command **out, rowmill
         rm_suggestion_offer(&suggestion, command->name);
     }
     rm_error_set(err, ROWMILL_INVALID, "no command \"%s\"", rm_excerpt_of(rm_text(name)).text);
-    if (!rm_suggestion_append(&suggestion, err))
+    if (own_word(name))
+        rm_error_append(err, "; did you mean \"%s\"?", own_word(name));
+    else if (!rm_suggestion_append(&suggestion, err))
         rm_error_append(err, "; `rowmill --help` lists them");
     return ROWMILL_INVALID;
 }
@@ -55,6 +72,9 @@ static rowmill_status no_such_option(const rm_call *call, const char *word, cons
                                      rowmill_error *err)
 {
     rm_suggestion suggestion = {.typed = name};
+    const char *own = own_word(rm_path_of("--%s", name).text);
+
+    name = own && rm_has_option(call->command, own) ? own : name;
     const bool exact = find_option(call->command, name, &suggestion) != NULL;
 
     rm_error_set(err, ROWMILL_INVALID, "%s%sno option \"%s\"",

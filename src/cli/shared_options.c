@@ -300,15 +300,21 @@ static rowmill_status look_for_table(rm_call *call, const rm_texts *names, bool 
     *is_table = rm_starts_with(rm_text(name), rm_text("kiji://"));
     if (*is_table)
         return rm_call_table(call, name, true, err);
-    if (names->count > 1 || name[0] == '\0' || name[strlen(name) - 1] == '/' ||
+    if (name[0] == '\0' || name[strlen(name) - 1] == '/' ||
         rm_call_table(call, name, true, &ignored) != ROWMILL_OK)
         return ROWMILL_OK;
-    if ((*is_table = rm_fs_stat(call->runtime.env, name, &info, &ignored) != ROWMILL_OK))
+    const bool is_path = rm_fs_stat(call->runtime.env, name, &info, &ignored) == ROWMILL_OK;
+    *is_table = !is_path && names->count == 1;
+    if (is_path != (names->count == 1))
         return ROWMILL_OK;
     RM_TRY(rm_table_find(&call->table, &snapshot, err));
     if (!snapshot)
         return ROWMILL_OK;
     rm_snapshot_release(snapshot);
+    if (!is_path)
+        return rm_fail(err, ROWMILL_INVALID,
+                       "\"%s\" is a table, so no other argument can follow it%s", name,
+                       rm_has_option(call->command, "by") ? "; name its columns with --by" : "");
     return rm_fail(
         err, ROWMILL_INVALID,
         "\"%s\" is both a table and a path; write kiji://.env/%s/%s for the table, or ./%s", name,

@@ -29,14 +29,14 @@ static bool read_scaled(rowmill_bytes text, unsigned scale, magnitude *out)
     rm_parser in = rm_parser_of(text);
     int64_t exponent = 0, whole = -1, count = 0;
 
-    *out = (magnitude){.is_negative = rm_accept(&in, '-')};
+    *out = (magnitude){.is_negative = rm_accept_byte(&in, '-')};
     const char *first = in.at;
     for (; in.at < in.end && (rm_is_digit(*in.at) || (*in.at == '.' && whole < 0)); in.at++) {
         whole = *in.at == '.' ? count : whole;
         count += *in.at != '.';
     }
     const char *end = in.at;
-    if (rm_accept(&in, 'e') || rm_accept(&in, 'E')) {
+    if (rm_accept_byte(&in, 'e') || rm_accept_byte(&in, 'E')) {
         if (!rm_parse_long(rm_bytes(in.at, rm_parser_left(&in)), &exponent) || exponent < -999 ||
             exponent > 999)
             return false;

@@ -62,20 +62,20 @@ static block read_block(rm_parser *in, uint64_t time_size)
 
 static void skip_abbreviation(rm_parser *in)
 {
-    const bool is_bracketed = rm_accept(in, '<');
+    const bool is_bracketed = rm_accept_byte(in, '<');
 
     while (in->at < in->end && (is_bracketed ? *in->at != '>' : *in->at >= 'A'))
         in->at++;
-    rm_accept(in, '>');
+    rm_accept_byte(in, '>');
 }
 
 /* [+-]h[:mm[:ss]] */
 static int read_seconds(rm_parser *in)
 {
-    const int sign = !rm_accept(in, '+') && rm_accept(in, '-') ? -1 : 1;
+    const int sign = !rm_accept_byte(in, '+') && rm_accept_byte(in, '-') ? -1 : 1;
     int seconds = rm_get_digits(in, 1, 3) * HOUR;
 
-    for (int unit = 60; unit && rm_accept(in, ':'); unit /= 60)
+    for (int unit = 60; unit && rm_accept_byte(in, ':'); unit /= 60)
         seconds += rm_get_digits(in, 1, 2) * unit;
     return sign * seconds;
 }
@@ -89,11 +89,11 @@ static rule read_rule(rm_parser *in)
 {
     rule out;
 
-    in->failed |= !rm_accept(in, ',') || !rm_accept(in, 'M');
+    in->failed |= !rm_accept_byte(in, ',') || !rm_accept_byte(in, 'M');
     out.month = rm_get_digits(in, 1, 2);
-    out.week = rm_accept(in, '.') ? rm_get_digits(in, 1, 1) : 0;
-    out.weekday = rm_accept(in, '.') ? rm_get_digits(in, 1, 1) : 0;
-    out.seconds = rm_accept(in, '/') ? read_seconds(in) : 2 * HOUR;
+    out.week = rm_accept_byte(in, '.') ? rm_get_digits(in, 1, 1) : 0;
+    out.weekday = rm_accept_byte(in, '.') ? rm_get_digits(in, 1, 1) : 0;
+    out.seconds = rm_accept_byte(in, '/') ? read_seconds(in) : 2 * HOUR;
     in->failed |= out.month < 1 || out.month > 12 || out.week < 1 || out.week > 5;
     return out;
 }
@@ -111,12 +111,12 @@ static int64_t clock_seconds_of(rule when, int year)
 /* The years after the file's table follow a rule such as CET-1CEST,M3.5.0,M10.5.0/3. */
 static rowmill_status add_ruled_changes(builder *self, rm_parser *in, rowmill_error *err)
 {
-    in->failed |= !rm_accept(in, '\n');
-    if (rm_accept(in, '\n'))
+    in->failed |= !rm_accept_byte(in, '\n');
+    if (rm_accept_byte(in, '\n'))
         return ROWMILL_OK;
     skip_abbreviation(in);
     const int standard = -read_seconds(in);
-    if (rm_accept(in, '\n'))
+    if (rm_accept_byte(in, '\n'))
         return ROWMILL_OK;
     skip_abbreviation(in);
     const int summer = in->at < in->end && *in->at == ',' ? standard + HOUR : -read_seconds(in);

@@ -155,7 +155,7 @@ void rm_parse_http_head(rowmill_bytes block, rm_http_head *out)
     rm_parser line = rm_parser_of(take_line(&head));
     while (line.at < line.end && *line.at != ' ')
         line.at++;
-    while (rm_accept(&line, ' '))
+    while (rm_accept_byte(&line, ' '))
         continue;
     const int status = rm_get_digits(&line, 3, 3);
     out->status = line.failed ? -1 : status;
@@ -171,7 +171,7 @@ bool rm_is_capture(const rm_warc_head *head)
 /* Takes the next part of a date, if there is one: after its mark, or in ARC's dates at once. */
 static void get_part(rm_parser *in, char mark, int most_digits, int *part)
 {
-    if (rm_accept(in, mark))
+    if (rm_accept_byte(in, mark))
         *part = rm_get_digits(in, 2, most_digits);
     else if (in->at < in->end && rm_is_digit(*in->at))
         *part = rm_get_digits(in, 2, 2);
@@ -187,7 +187,7 @@ bool rm_parse_warc_date(rowmill_bytes text, int64_t *milliseconds)
     get_part(&in, 'T', 2, &time.hour);
     get_part(&in, ':', 2, &time.minute);
     get_part(&in, ':', 2, &time.second);
-    if (rm_accept(&in, '.'))
+    if (rm_accept_byte(&in, '.'))
         time.millisecond = rm_get_thousandths(&in);
     rm_get_offset(&in, &time.offset);
     *milliseconds = 0;

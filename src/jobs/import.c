@@ -146,8 +146,9 @@ static rowmill_status load(importer *self, rowmill_error *err)
     RM_TRY(find_repeats(self, err));
     RM_TRY(rm_input_survey(self->input, err));
     snprintf(operation, sizeof operation, "%.20s %.200s%s",
-             job->operation ? job->operation : "import", job->input.paths[0],
-             job->input.path_count > 1 ? " and more" : "");
+             job->operation ? job->operation : "import",
+             job->subject ? job->subject : job->input.paths[0],
+             !job->subject && job->input.path_count > 1 ? " and more" : "");
     *change = (rm_change){.base = self->base,
                           .operation = operation,
                           .clashes = rm_ledger_clashes,

@@ -30,6 +30,7 @@ typedef struct rm_import_job {
      */
     const char *stage;
     const char *operation; /* what the log calls it; NULL for "import" */
+    const char *subject;   /* and its input; NULL for the first path */
 
     /* If there is one, a user's importer makes the writes, into a table that exists. The fields
      * from `key` to `default_family`, and `listed_fields`, are then merely offered to it. */

@@ -48,7 +48,8 @@ static rowmill_status wrong_key(const mapper *self, rowmill_error *err)
 
     if (layout->key_kind == RM_KEY_NUMBERED)
         return rm_fail(err, ROWMILL_BAD_DATA,
-                       "table \"%s\" was made without a key, so --key cannot be used with it",
+                       "table \"%s\" was made without a key, so --key cannot be used with it; "
+                       "leave that out, or import into another table",
                        self->table);
     rm_error_set(err, ROWMILL_BAD_DATA, "--key does not fit table \"%s\", whose key is ",
                  self->table);

@@ -77,16 +77,16 @@ static double real_of(rowmill_bytes text)
 static rm_operand_kind read_number(rm_parser in, rm_operand *out)
 {
     const rowmill_bytes text = rm_bytes(in.at, rm_parser_left(&in));
-    const bool is_negative = !rm_accept(&in, '+') && rm_accept(&in, '-'),
+    const bool is_negative = !rm_accept_byte(&in, '+') && rm_accept_byte(&in, '-'),
                is_exact = rm_is_exact(out);
     const rowmill_bytes whole = take_digits(&in),
-                        fraction = out->kind != RM_INTEGER_OPERAND && rm_accept(&in, '.')
+                        fraction = out->kind != RM_INTEGER_OPERAND && rm_accept_byte(&in, '.')
                                        ? take_digits(&in)
                                        : rm_bytes(NULL, 0);
     bool is_valid = whole.size + fraction.size, is_vast = false;
 
-    if (!is_exact && (rm_accept(&in, 'e') || rm_accept(&in, 'E'))) {
-        (void)(rm_accept(&in, '+') || rm_accept(&in, '-'));
+    if (!is_exact && (rm_accept_byte(&in, 'e') || rm_accept_byte(&in, 'E'))) {
+        (void)(rm_accept_byte(&in, '+') || rm_accept_byte(&in, '-'));
         is_valid &= take_digits(&in).size != 0;
     }
     is_valid &= in.at == in.end;
@@ -113,7 +113,7 @@ static int take_field(rm_parser *in, char mark, size_t size, int most)
 {
     int value = 0;
 
-    in->failed |= mark && !rm_accept(in, mark);
+    in->failed |= mark && !rm_accept_byte(in, mark);
     const rowmill_bytes digits = take_digits(in);
     for (size_t at = 0; at < RM_MIN(digits.size, size); at++)
         value = value * 10 + digits.data[at] - '0';
@@ -132,14 +132,14 @@ static rm_operand_kind read_time(rm_parser in, rm_operand *out)
         const int hour = take_field(&in, 'T', 2, 24), minute = take_field(&in, ':', 2, 59),
                   second = take_field(&in, ':', 2, 59);
         out->exact = (hour * 3600 + minute * 60 + second) * RM_EXACT_ONE;
-        if (rm_accept(&in, '.')) {
+        if (rm_accept_byte(&in, '.')) {
             const rowmill_bytes digits = take_digits(&in);
             out->exact += fraction_of(digits);
             in.failed |= digits.size == 0;
         }
         in.failed |= out->exact > 86400 * RM_EXACT_ONE;
     }
-    if ((out->has_zone = in.at < in.end) && !rm_accept(&in, 'Z')) {
+    if ((out->has_zone = in.at < in.end) && !rm_accept_byte(&in, 'Z')) {
         const bool is_behind = *in.at == '-';
         const int hours = take_field(&in, is_behind ? '-' : '+', 2, 14),
                   minutes = hours * 60 + take_field(&in, ':', 2, 59);

@@ -268,7 +268,8 @@ static rowmill_status import_files(storing *self, rowmill_error *err)
                                    .time_style.unit = RM_TIME_MILLISECONDS},
                          .timestamp = TIME_FIELD,
                          .force = true,
-                         .operation = "window"};
+                         .operation = "window",
+                         .subject = self->run->settings->output};
     uint64_t commit;
 
     for (uint32_t p = 0; p < self->key_count; p++)
