@@ -1,13 +1,16 @@
 """Jobs on a real Spark cluster of two workers."""
 
+import contextlib
 import json
 import os
 import shutil
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
+import botocore.exceptions
 import engines as cases
 import pytest
 import servers
@@ -169,8 +172,15 @@ def test_a_master_that_is_wrong_is_named(engines):
 
 def test_ten_thousand_tasks_take_a_modest_plan_and_few_requests(spark, place_on):
     place = place_on("s3")
-    with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda n: place.put(f"in/{n}.csv", orders(10, 10 * n)), range(10000)))
+
+    def put(number):
+        # Under load, the server now and then asks for a request to be made again.
+        with contextlib.suppress(botocore.exceptions.ClientError):
+            place.put(f"in/{number}.csv", orders(10, 10 * number))
+            return True
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda number: wait_until(partial(put, number)), range(10000)))
     engines = remote_engines(spark, place)
     done = engines.call(["import", "@/in", "--table=t", "--key=id", "--stats=s.json"], far=True)
     assert done.returncode == 0, done.stderr

@@ -128,7 +128,21 @@ def grouping(dataset: Dataset, rig: Rig) -> Lineup:
     return Lineup([first, peer(rig, [query], "csv")], BY_SHOP.columns(ORDERS))
 
 
+def shuffling(rig: Rig) -> Lineup:
+    def submit(route: str, spark: Spark) -> Sample:
+        words = ["--master", spark.url, *SETTINGS, str(BENCH / "suite/spark_shuffle.py"), route]
+        blocks, folder = str(rig.scaled(1024)), fresh_folder(rig.work / "blocks")
+        return rig.run_self_timed(spark.programs / "spark-submit", *words, blocks, folder)
+
+    routes = [
+        Contender(route, partial(on_cluster, rig, partial(submit, route)), None, once=True)
+        for route in ("files", "pyspark")
+    ]
+    return Lineup(routes, {})
+
+
 CASES = [
+    Case("spark-shuffle", "On Spark: 512 MiB through files, against Spark's shuffle", shuffling),
     Case("spark-start", "On Spark: group 1,000 records, which is all start-up", starting),
     Case("spark-import", "On Spark: import CSV, sorted by key", partial(importing, ORDERS), 3),
     Case("spark-regex", "On Spark: regex over ten times the rows", partial(deriving, TENFOLD), 2),
