@@ -464,6 +464,16 @@ rowmill_status rm_shuffle_read(rm_shuffle *shuffle, size_t partition, unsigned w
     return read_partition(shuffle, partition, worker, &how, err);
 }
 
+rowmill_status rm_shuffle_read_part(rm_shuffle *shuffle, size_t part, size_t parts, unsigned worker,
+                                    rm_portion_fn fn, void *context, rowmill_error *err)
+{
+    const size_t count = shuffle->partitioner.count;
+
+    for (size_t p = part * count / parts; p < (part + 1) * count / parts; p++)
+        RM_TRY(rm_shuffle_read(shuffle, p, worker, fn, context, err));
+    return ROWMILL_OK;
+}
+
 rowmill_status rm_shuffle_read_on(rm_shuffle *shuffle, unsigned worker, rm_batch *rows,
                                   rowmill_error *err)
 {

@@ -7,8 +7,6 @@
 #include "base/runtime.h"
 #include "fs/file.h"
 
-#define RM_ALL_REJECTS UINT64_MAX
-
 /* What one task rejected, and where that waits. A zeroed one holds nothing. */
 typedef struct rm_rejected {
     uint64_t count, offset, records_size, reasons_size;

@@ -323,12 +323,11 @@ static rowmill_status write_part(void *context, size_t part, unsigned worker, ro
 {
     const importer *self = context;
     const rm_snapshot *base = self->planner->base;
-    const size_t ranges = rm_shuffle_partitions(self->shuffle), first = part * ranges / self->parts,
-                 end = (part + 1) * ranges / self->parts;
+    const size_t first = part * rm_shuffle_partitions(self->shuffle) / self->parts;
     reducer task = {self, worker, (base ? base->position.next_row : 1) + self->first_rows[first]};
 
-    for (size_t range = first; range < end; range++)
-        RM_TRY(rm_shuffle_read(self->shuffle, range, worker, write_portion, &task, err));
+    RM_TRY(
+        rm_shuffle_read_part(self->shuffle, part, self->parts, worker, write_portion, &task, err));
     return rm_run_writer_end_part(self->writer, worker, part, err);
 }
 

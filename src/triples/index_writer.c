@@ -218,12 +218,9 @@ static rowmill_status write_portion(void *context, const rm_batch *rows, bool ke
 static rowmill_status write_part(void *context, size_t part, unsigned worker, rowmill_error *err)
 {
     const indexing *self = context;
-    const size_t ranges = rm_shuffle_partitions(self->shuffle);
 
-    for (size_t range = part * ranges / self->parts; range < (part + 1) * ranges / self->parts;
-         range++)
-        RM_TRY(rm_shuffle_read(self->shuffle, range, worker, write_portion, &self->workers[worker],
-                               err));
+    RM_TRY(rm_shuffle_read_part(self->shuffle, part, self->parts, worker, write_portion,
+                                &self->workers[worker], err));
     return rm_run_writer_end_part(self->change.writer, worker, self->index * self->parts + part,
                                   err);
 }

@@ -3,8 +3,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    try_input((rm_input_options){.format = size % 2 ? "warc" : "warc-records",
-                                 .max_rejects = RM_ALL_REJECTS},
-              data, size);
+    try_input(
+        (rm_input_options){.format = size % 2 ? "warc" : "warc-records", .max_rejects = INT64_MAX},
+        data, size);
     return 0;
 }
