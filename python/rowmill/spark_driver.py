@@ -38,7 +38,7 @@ MARK = "<rowmill>"
 MOST_SAID = 4096
 POLL_SECONDS = 0.25
 PATIENCE_SECONDS = 30
-# These JVMs only pass messages, so they should start quickly rather than run quickly.
+# As for the driver's JVM: a quick start matters more than quick Java.
 JAVA_OPTIONS = "-XX:TieredStopAtLevel=1"
 
 

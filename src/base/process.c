@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,8 +12,8 @@
 #define LONGEST_NAP_US 5000
 #define GRACE_NAPS 100
 
-rowmill_status rm_process_start(const char *const *arguments, const int descriptors[3],
-                                rm_process *out, rowmill_error *err)
+static rowmill_status start(const char *const *arguments, const int descriptors[3],
+                            char *const *variables, rm_process *out, rowmill_error *err)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
@@ -33,7 +34,7 @@ rowmill_status rm_process_start(const char *const *arguments, const int descript
                    : posix_spawn_file_actions_adddup2(&actions, descriptors[d], d);
     if (code == 0)
         code = posix_spawnp(&out->id, arguments[0], &actions, &attributes, (char *const *)arguments,
-                            environ);
+                            variables);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     if (code == 0)
@@ -41,6 +42,29 @@ rowmill_status rm_process_start(const char *const *arguments, const int descript
     out->id = 0;
     return rm_fail(err, ROWMILL_IO, "cannot start %s: %s",
                    rm_excerpt_of(rm_text(arguments[0])).text, strerror(code));
+}
+
+rowmill_status rm_process_start(const char *const *arguments, const int descriptors[3],
+                                rm_process *out, rowmill_error *err)
+{
+    return start(arguments, descriptors, environ, out, err);
+}
+
+rowmill_status rm_process_start_with(const char *const *arguments, const int descriptors[3],
+                                     const char *variable, rm_process *out, rowmill_error *err)
+{
+    size_t count = 0;
+
+    while (environ[count])
+        count++;
+    char **variables = calloc(count + 2, sizeof *variables);
+    if (!variables)
+        return rm_no_memory(err);
+    memcpy(variables, environ, count * sizeof *variables);
+    variables[count] = (char *)variable;
+    const rowmill_status status = start(arguments, descriptors, variables, out, err);
+    free(variables);
+    return status;
 }
 
 rowmill_status rm_process_wait(rm_process *process, const rm_runtime *runtime, rowmill_error *err)

@@ -16,6 +16,9 @@ typedef struct rm_process {
  * is the null device. */
 rowmill_status rm_process_start(const char *const *arguments, const int descriptors[3],
                                 rm_process *out, rowmill_error *err);
+/* The same with a further variable, NAME=VALUE, which this process does not have; or NULL. */
+rowmill_status rm_process_start_with(const char *const *arguments, const int descriptors[3],
+                                     const char *variable, rm_process *out, rowmill_error *err);
 /* Waits until it ends or the job is cancelled. Unless it succeeded, that is ROWMILL_BAD_DATA with a
  * message such as "ended with status 3". */
 rowmill_status rm_process_wait(rm_process *process, const rm_runtime *runtime, rowmill_error *err);

@@ -13,6 +13,9 @@
 #define POLL_MS 50
 #define STOPPING_SECONDS 30
 #define LOG_TAIL (64 * RM_KIB)
+/* The JVM only passes messages, so it should start quickly rather than run quickly. */
+#define JAVA_VARIABLE "SPARK_SUBMIT_OPTS"
+#define JAVA_OPTIONS "-XX:TieredStopAtLevel=1"
 
 extern const rm_embedded rm_spark_driver[];
 
@@ -64,8 +67,9 @@ static rowmill_status submit(rm_driver_link *link, const rm_spark_options *optio
     words[count++] = script.text;
     words[count++] = program;
     words[count] = options->name;
-    const rowmill_status status = rm_process_start(
-        words, (const int[]){-1, (int)log->handle, (int)log->handle}, &link->process, err);
+    const rowmill_status status = rm_process_start_with(
+        words, (const int[]){-1, (int)log->handle, (int)log->handle},
+        getenv(JAVA_VARIABLE) ? NULL : JAVA_VARIABLE "=" JAVA_OPTIONS, &link->process, err);
     if (status != ROWMILL_OK)
         rm_error_append(err, "; --engine=spark needs Spark's bin folder on the PATH");
     return status;

@@ -33,7 +33,7 @@ def on_cluster(rig: Rig, work: Callable[[Spark], Sample]) -> Sample:
     """The servers start before the clock does, and the application after it."""
     before = dict(os.environ)
     with start_spark(fresh_folder(rig.work / "spark")) as spark:
-        os.environ.update(spark.env)
+        os.environ.update(spark.env, PYTHONWARNINGS="ignore")
         try:
             return work(spark)
         finally:
