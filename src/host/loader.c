@@ -174,10 +174,11 @@ static bool has_fit(const search *self)
 /* An executor has no libraries, but those modules in which the coordinator found the name. */
 static rowmill_status follow_search(search *self, rm_wire *wire, rowmill_error *err)
 {
+    const size_t own = self->found_count;
     const char *before = "";
 
-    for (size_t c = 0, count = rm_wire_number(wire, self->found_count); c < count; c++) {
-        const char *path = rm_wire_text(wire, wire->receives ? NULL : self->found[c].path);
+    for (size_t c = 0, count = rm_wire_number(wire, own); c < count; c++) {
+        const char *path = rm_wire_text(wire, c < own ? self->found[c].path : NULL);
         if (wire->receives && !(path && before && strcmp(path, before) == 0))
             RM_TRY(path ? search_module(self, path, (rowmill_bytes){0}, err)
                         : search_stock(self, err));
