@@ -42,8 +42,9 @@ static rowmill_status write_pairs(void *context, const rm_task *task, const rm_b
 /* The last task ends the output, and must not if the input turns out to be wrong. */
 static rowmill_status count_done(attempt *self, size_t tasks, rowmill_error *err)
 {
-    return (self->tasks_done += tasks) == self->input.tasks ? rm_job_input_finish(&self->input, err)
-                                                            : ROWMILL_OK;
+    const size_t done = atomic_fetch_add(&self->tasks_done, tasks) + tasks;
+
+    return done == self->input.tasks ? rm_job_input_finish(&self->input, err) : ROWMILL_OK;
 }
 
 static rowmill_status run_map_task(void *context, size_t index, unsigned worker, rowmill_error *err)

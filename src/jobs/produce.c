@@ -198,8 +198,10 @@ static rowmill_status wire_guess(void *context, rm_wire *wire, rm_share share, r
     const char *guess = rm_wire_text(wire, all->guess);
 
     (void)share;
-    if (wire->receives && guess)
-        RM_NEED(all->guess = rm_arena_copy(&all->hosting->arena, rm_text(guess)));
+    if (wire->receives && guess) {
+        RM_NEED(guess = rm_arena_copy(&all->hosting->arena, rm_text(guess)));
+        all->guess = guess;
+    }
     return ROWMILL_OK;
 }
 

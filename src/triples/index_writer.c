@@ -85,7 +85,7 @@ static rowmill_status pool_sample(void *context, rm_wire *wire, rm_share share, 
     for (size_t k = 0, count = rm_wire_number(wire, drawn.count); k < count && !wire->in.failed;
          k++) {
         const rowmill_bytes key =
-            rm_wire_bytes(wire, wire->sends ? rm_vector_text(&drawn, k) : rm_text(""));
+            rm_wire_bytes(wire, k < drawn.count ? rm_vector_text(&drawn, k) : rm_text(""));
         if (wire->receives)
             rm_builder_add(keys, &(rm_value){.type = RM_TYPE_BYTES, .text = key});
     }
@@ -372,7 +372,11 @@ rowmill_status rm_execute_indexing(rm_runtime *runtime, rowmill_error *err)
     uint64_t commit;
 
     rm_put_bytes(&spool.chunks, rm_wire_bytes(&errand.wire, rm_text("")));
-    RM_TRY(rm_agreed(&errand, rm_buffer_check(&spool.chunks, err), err));
-    rm_table_open_at(runtime, folder, &table);
-    return rm_index_triples(&table, &spool, "", &commit, err);
+    rowmill_status status = rm_agreed(&errand, rm_buffer_check(&spool.chunks, err), err);
+    if (status == ROWMILL_OK) {
+        rm_table_open_at(runtime, folder, &table);
+        status = rm_index_triples(&table, &spool, "", &commit, err);
+    }
+    rm_buffer_free(&spool.chunks);
+    return status;
 }
