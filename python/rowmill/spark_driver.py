@@ -29,7 +29,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+if TYPE_CHECKING:
+    from pyspark import Broadcast
 
 PROGRAM = "rowmill"
 LOADER = "ld.so"
@@ -108,7 +111,12 @@ def call(
 
 
 def execute(
-    bundles: list[str], plan: Any, env: dict[str, str], shares: int, share: int, _: object
+    bundles: list[str],
+    plan: Broadcast[bytes],
+    env: dict[str, str],
+    shares: int,
+    share: int,
+    _: object,
 ) -> Iterator[tuple[bytes, str]]:
     from pyspark import TaskContext
 
@@ -157,7 +165,7 @@ class Driver:
         self.replies.flush()
 
     def bundle(self, files: dict[str, str], code: list[str]) -> Path | None:
-        """Packs those of the files, and of the libraries for the code, that have not been shipped."""
+        """Packs the files, and the libraries for the code, that have not been shipped yet."""
         files = {**(libraries(self.program, code) if code or not self.shipped else {}), **files}
         files = {name: path for name, path in files.items() if name not in self.shipped}
         if not files:
