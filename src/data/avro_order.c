@@ -141,15 +141,14 @@ static rowmill_status recode(recode_fn fn, const rm_schema *schema, const rm_vec
     rm_builder results = {.type = RM_TYPE_BYTES};
     recoder self = {.out = &results.text, .arena = arena};
     rowmill_status status = ROWMILL_OK;
-    rm_vector view;
 
     for (uint32_t row = 0; status == ROWMILL_OK && row < values->count; row++) {
         self.in = rm_parser_of(rm_vector_text(values, row));
         status = fn(&self, schema, err);
         rm_builder_end_text(&results, RM_PRESENT);
     }
-    if (status == ROWMILL_OK && (status = rm_builder_view(&results, &view, err)) == ROWMILL_OK)
-        status = rm_vector_concat(&view, 1, arena, out, err);
+    if (status == ROWMILL_OK)
+        status = rm_builder_copy(&results, arena, out, err);
     rm_builder_free(&results);
     rm_buffer_free(&self.room);
     return status;

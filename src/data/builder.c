@@ -68,6 +68,15 @@ rowmill_status rm_builder_view(rm_builder *builder, rm_vector *out, rowmill_erro
     return ROWMILL_OK;
 }
 
+rowmill_status rm_builder_copy(rm_builder *builder, rm_arena *arena, rm_vector *out,
+                               rowmill_error *err)
+{
+    rm_vector view;
+
+    RM_TRY(rm_builder_view(builder, &view, err));
+    return rm_vector_concat(&view, 1, arena, out, err);
+}
+
 size_t rm_builder_size(const rm_builder *builder)
 {
     return builder->states.size + builder->items.size + builder->text.size;

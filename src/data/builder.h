@@ -21,6 +21,9 @@ void rm_builder_add_missing(rm_builder *builder, rm_state state);
 void rm_builder_end_text(rm_builder *builder, rm_state state);
 /* *out is valid until the builder changes. */
 rowmill_status rm_builder_view(rm_builder *builder, rm_vector *out, rowmill_error *err);
+/* The same vector, but in `arena`, so that it outlives the builder. */
+rowmill_status rm_builder_copy(rm_builder *builder, rm_arena *arena, rm_vector *out,
+                               rowmill_error *err);
 size_t rm_builder_size(const rm_builder *builder);
 /* Keeps only the first rows, without any text that was appended after them. */
 void rm_builder_truncate(rm_builder *builder, uint32_t count);

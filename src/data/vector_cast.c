@@ -18,7 +18,6 @@ static rowmill_status cast_to_text(const rm_vector *from, rm_type type, rm_arena
                                    rm_vector *out, rowmill_error *err)
 {
     rm_builder builder = {.type = type};
-    rm_vector built;
 
     for (uint32_t i = 0; i < from->count; i++) {
         const rm_value value = rm_vector_value(from, i);
@@ -30,9 +29,7 @@ static rowmill_status cast_to_text(const rm_vector *from, rm_type type, rm_arena
             builder.text.size += (size_t)(rm_value_format_number(room, &value) - room);
         rm_builder_end_text(&builder, rm_vector_state(from, i));
     }
-    rowmill_status status = rm_builder_view(&builder, &built, err);
-    if (status == ROWMILL_OK)
-        status = rm_vector_concat(&built, 1, arena, out, err);
+    const rowmill_status status = rm_builder_copy(&builder, arena, out, err);
     rm_builder_free(&builder);
     return status;
 }

@@ -95,7 +95,6 @@ rowmill_status rm_raw_as_json(const rm_raw_column *raw, rm_arena *arena, rm_vect
 {
     const rm_vector *values = &raw->values;
     rm_builder builder = {.type = RM_TYPE_AVRO};
-    rm_vector built;
 
     if (values->type == RM_TYPE_AVRO || (raw->kinds && !(raw->kinds_seen & KIND(STRING)))) {
         *out = *values;
@@ -110,9 +109,7 @@ rowmill_status rm_raw_as_json(const rm_raw_column *raw, rm_arena *arena, rm_vect
             rm_put_json(&builder.text, &value);
         rm_builder_end_text(&builder, rm_vector_state(values, row));
     }
-    rowmill_status status = rm_builder_view(&builder, &built, err);
-    if (status == ROWMILL_OK)
-        status = rm_vector_concat(&built, 1, arena, out, err);
+    const rowmill_status status = rm_builder_copy(&builder, arena, out, err);
     rm_builder_free(&builder);
     return status;
 }

@@ -75,12 +75,11 @@ static rowmill_status encode_cells(void *context, uint32_t column, unsigned work
 {
     const rm_import_plan *plan = context;
     rm_builder cells = {0};
-    rm_vector built;
     rowmill_status status =
         build_cells(plan, column - plan->first_cell, worker, values, verdicts, arena, &cells, err);
 
-    if (status == ROWMILL_OK && (status = rm_builder_view(&cells, &built, err)) == ROWMILL_OK)
-        status = rm_vector_concat(&built, 1, arena, values, err);
+    if (status == ROWMILL_OK)
+        status = rm_builder_copy(&cells, arena, values, err);
     rm_builder_free(&cells);
     return status;
 }

@@ -269,7 +269,6 @@ rowmill_status rm_decode_cell(rm_cell_decoder *decoder, rm_value *value, rowmill
 rowmill_status rm_decode_cells(rm_cell_decoder *decoder, rm_vector *cells, rm_arena *arena,
                                rowmill_error *err)
 {
-    rm_vector built;
 
     if (!decoder)
         return ROWMILL_OK;
@@ -286,6 +285,5 @@ rowmill_status rm_decode_cells(rm_cell_decoder *decoder, rm_vector *cells, rm_ar
         else
             rm_builder_add(&decoder->cells, &value);
     }
-    RM_TRY(rm_builder_view(&decoder->cells, &built, err));
-    return rm_vector_concat(&built, 1, arena, cells, err);
+    return rm_builder_copy(&decoder->cells, arena, cells, err);
 }
