@@ -1,6 +1,7 @@
 #include "base/names.h"
 
 #include "base/bytes.h"
+#include "base/hash.h"
 
 #define LONGEST 64
 
@@ -23,21 +24,91 @@ bool rm_names_alike(rowmill_bytes a, rowmill_bytes b)
     return true;
 }
 
-ptrdiff_t rm_names_find(const char *const *names, size_t count, const char *wanted)
-{
-    ptrdiff_t found = -1;
+typedef struct rm_name_slot {
+    uint32_t hash; /* 0 in a free one */
+    uint32_t number;
+} rm_name_slot;
 
-    for (size_t i = 0; i < count; i++)
+rowmill_status rm_name_index_new(size_t most, rm_arena *arena, rm_name_index *out,
+                                 rowmill_error *err)
+{
+    size_t slots = 2;
+
+    while (slots < 2 * most)
+        slots *= 2;
+    out->mask = slots - 1;
+    RM_NEW_ZERO(out->slots, arena, slots);
+    return ROWMILL_OK;
+}
+
+rm_name_search rm_name_search_of(const rm_name_index *index, size_t count, rowmill_bytes name)
+{
+    uint64_t hash = 0;
+
+    if (!index)
+        return (rm_name_search){.count = count};
+    name = rm_trim(name);
+    for (size_t i = 0; i < name.size; i++)
+        hash = rm_mix(hash, (unsigned char)fold(name.data[i]));
+    return (rm_name_search){index, (uint32_t)(hash >> 32) | 1, hash & index->mask, count};
+}
+
+bool rm_name_search_next(rm_name_search *search, uint32_t *number)
+{
+    if (!search->index)
+        return (*number = (uint32_t)search->at++) < search->count;
+    for (rm_name_slot slot; (slot = search->index->slots[search->at]).hash;) {
+        search->at = (search->at + 1) & search->index->mask;
+        if (slot.hash == search->hash && slot.number < search->count) {
+            *number = slot.number;
+            return true;
+        }
+    }
+    return false;
+}
+
+void rm_name_index_add(rm_name_index *index, const char *name, uint32_t number)
+{
+    rm_name_search search = rm_name_search_of(index, SIZE_MAX, rm_text(name));
+
+    for (uint32_t known; rm_name_search_next(&search, &known);)
+        if (known == number)
+            return;
+    index->slots[search.at] = (rm_name_slot){search.hash, number};
+}
+
+ptrdiff_t rm_indexed_exactly(const rm_name_index *index, const char *const *names, size_t count,
+                             const char *wanted)
+{
+    rm_name_search search = rm_name_search_of(index, count, rm_text(wanted));
+
+    for (uint32_t i; rm_name_search_next(&search, &i);)
         if (strcmp(names[i], wanted) == 0)
-            return (ptrdiff_t)i;
-    for (size_t i = 0; i < count; i++) {
+            return i;
+    return -1;
+}
+
+ptrdiff_t rm_indexed_find(const rm_name_index *index, const char *const *names, size_t count,
+                          const char *wanted)
+{
+    rm_name_search search = rm_name_search_of(index, count, rm_text(wanted));
+    ptrdiff_t found = rm_indexed_exactly(index, names, count, wanted);
+
+    if (found >= 0)
+        return found;
+    for (uint32_t i; rm_name_search_next(&search, &i);) {
         if (!rm_names_alike(rm_text(names[i]), rm_text(wanted)))
             continue;
         if (found >= 0)
             return -1;
-        found = (ptrdiff_t)i;
+        found = i;
     }
     return found;
+}
+
+ptrdiff_t rm_names_find(const char *const *names, size_t count, const char *wanted)
+{
+    return rm_indexed_find(NULL, names, count, wanted);
 }
 
 /* Insertions, deletions, changes and swaps of neighbours that turn `a` into `b`. */

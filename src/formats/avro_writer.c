@@ -7,14 +7,6 @@
 
 #include <inttypes.h>
 
-static bool is_taken(const char *const *names, uint32_t count, const char *name)
-{
-    for (uint32_t i = 0; i < count; i++)
-        if (names[i] && strcmp(names[i], name) == 0)
-            return true;
-    return false;
-}
-
 /* NULL when memory runs out. */
 static const char *as_identifier(const char *name, rm_arena *arena)
 {
@@ -31,17 +23,22 @@ static const char *as_identifier(const char *name, rm_arena *arena)
 static rowmill_status choose_names(const rm_block_writer *writer, rm_arena *arena,
                                    const char **names, rowmill_error *err)
 {
-    for (uint32_t f = 0; f < writer->width; f++)
-        if (rm_is_identifier(rm_text(writer->fields[f].name)) &&
-            !is_taken(names, f, writer->fields[f].name))
-            names[f] = writer->fields[f].name;
+    rm_name_index taken;
+
+    RM_TRY(rm_name_index_new(writer->width, arena, &taken, err));
+    for (uint32_t f = 0; f < writer->width; f++) {
+        const char *name = writer->fields[f].name;
+        if (rm_is_identifier(rm_text(name)) && rm_indexed_exactly(&taken, names, f, name) < 0)
+            rm_name_index_add(&taken, names[f] = name, f);
+    }
     for (uint32_t f = 0; f < writer->width; f++) {
         if (names[f])
             continue;
         const char *name = as_identifier(writer->fields[f].name, arena);
-        while (name && is_taken(names, writer->width, name))
+        while (name && rm_indexed_exactly(&taken, names, writer->width, name) >= 0)
             name = rm_arena_printf(arena, "%s_%" PRIu32, name, f + 1);
         RM_NEED(names[f] = name);
+        rm_name_index_add(&taken, name, f);
     }
     return ROWMILL_OK;
 }

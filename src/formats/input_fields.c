@@ -18,44 +18,94 @@ rowmill_status rm_add_field(rm_input *input, rm_input_field field, rowmill_error
     return ROWMILL_OK;
 }
 
+/* A file's header, on its way into the input's fields. */
+typedef struct header {
+    rm_input *input;
+    rm_opened_file *opened;
+    uint32_t known; /* fields of the files before it */
+    /* These are made for the first name that is not where those files have it. */
+    rm_name_index fields, places;
+    rm_arena scratch;
+} header;
+
+static rowmill_status index_names(header *self, rowmill_error *err)
+{
+    const rm_input_file *file = &self->opened->as_read;
+
+    RM_TRY(rm_name_index_new(self->known + file->width, &self->scratch, &self->fields, err));
+    RM_TRY(rm_name_index_new(file->width, &self->scratch, &self->places, err));
+    for (uint32_t field = 0; field < self->known; field++)
+        rm_name_index_add(&self->fields, self->input->names[field], field);
+    for (uint32_t place = 0; place < file->width; place++)
+        rm_name_index_add(&self->places, file->names[place], place);
+    return ROWMILL_OK;
+}
+
+/* The earlier field of that name; or the only one alike, unless the file has its very name. */
+static ptrdiff_t find_earlier(const header *self, const char *name)
+{
+    const rm_input_file *file = &self->opened->as_read;
+    const char **names = self->input->names;
+    const ptrdiff_t field = rm_indexed_find(&self->fields, names, self->known, name);
+
+    return field >= 0 && strcmp(names[field], name) != 0 &&
+                   rm_indexed_exactly(&self->places, file->names, file->width, names[field]) >= 0
+               ? -1
+               : field;
+}
+
 /* The earlier field that one of a file's has for its alias, or the other way round, unless the file
  * has that too. */
-static ptrdiff_t find_renamed(const rm_input *input, const rm_input_file *file, uint32_t place,
-                              uint32_t known)
+static ptrdiff_t find_renamed(const header *self, uint32_t place)
 {
-    for (uint32_t field = 0; field < known; field++) {
-        const rm_input_field *earlier = &input->fields[field];
+    const rm_input_file *file = &self->opened->as_read;
+
+    for (uint32_t field = 0; field < self->known; field++) {
+        const rm_input_field *earlier = &self->input->fields[field];
         if ((strcmp(earlier->name, file->aliases[place]) == 0 ||
              (earlier->alias && strcmp(earlier->alias, file->names[place]) == 0)) &&
-            rm_names_find(file->names, file->width, earlier->name) < 0)
+            rm_indexed_find(&self->places, file->names, file->width, earlier->name) < 0)
             return field;
     }
     return -1;
 }
 
+/* Sets *field to -1 if it is a new one, which must then be added. */
+static rowmill_status seek_field(header *self, uint32_t place, const char *name, ptrdiff_t *field,
+                                 rowmill_error *err)
+{
+    rm_input *input = self->input;
+    const rm_input_file *file = &self->opened->as_read;
+
+    if (!self->fields.slots)
+        RM_TRY(index_names(self, err));
+    *field = find_earlier(self, name);
+    if (*field < 0 && file->aliases && (*field = find_renamed(self, place)) >= 0 &&
+        strcmp(file->aliases[place], input->names[*field]) == 0) {
+        input->names[*field] = input->fields[*field].name = name; /* the newer one */
+        rm_name_index_add(&self->fields, name, (uint32_t)*field);
+    }
+    if (*field < 0)
+        *field = rm_indexed_exactly(&self->fields, input->names, input->field_count, name);
+    if (*field < 0)
+        rm_name_index_add(&self->fields, name, input->field_count);
+    return ROWMILL_OK;
+}
+
 /* Finds the input's field for a column of a file: that of the same name, or in a later file the
  * only one alike. */
-static rowmill_status place_field(rm_input *input, rm_opened_file *opened, uint32_t place,
-                                  uint32_t known, rowmill_error *err)
+static rowmill_status place_field(header *self, uint32_t place, rowmill_error *err)
 {
+    rm_input *input = self->input;
+    rm_opened_file *opened = self->opened;
     const rm_input_file *file = &opened->as_read;
     const char *given = file->names[place];
     const char *name = *given ? given : rm_arena_printf(&input->arena, "column%u", place + 1);
+    ptrdiff_t field = place;
 
     RM_NEED(name);
-    ptrdiff_t field = place < known && strcmp(input->names[place], name) == 0
-                          ? (ptrdiff_t)place
-                          : rm_names_find(input->names, known, name);
-    for (uint32_t other = 0;
-         field >= 0 && strcmp(input->names[field], name) != 0 && other < file->width; other++)
-        if (strcmp(file->names[other], input->names[field]) == 0)
-            field = -1;
-    if (field < 0 && file->aliases && (field = find_renamed(input, file, place, known)) >= 0 &&
-        strcmp(file->aliases[place], input->names[field]) == 0)
-        input->names[field] = input->fields[field].name = name; /* the newer one */
-    for (uint32_t added = known; field < 0 && added < input->field_count; added++)
-        if (strcmp(input->names[added], name) == 0)
-            field = added;
+    if (place >= self->known || strcmp(input->names[place], name) != 0)
+        RM_TRY(seek_field(self, place, name, &field, err));
     if (field >= 0 && opened->places[field] != RM_NO_FIELD)
         return rm_fail(err, ROWMILL_BAD_DATA,
                        "%s: the header names \"%s\" twice, as fields %u and %u", file->source.name,
@@ -78,14 +128,16 @@ static rowmill_status place_field(rm_input *input, rm_opened_file *opened, uint3
 
 rowmill_status rm_add_header_fields(rm_input *input, rm_opened_file *file, rowmill_error *err)
 {
-    const uint32_t known = input->field_count;
+    header self = {.input = input, .opened = file, .known = input->field_count};
+    rowmill_status status = ROWMILL_OK;
 
-    file->place_count = file->as_read.width ? known + file->as_read.width : 0;
+    file->place_count = file->as_read.width ? self.known + file->as_read.width : 0;
     RM_NEW(file->places, &input->arena, file->place_count);
     memset(file->places, 0xff, file->place_count * sizeof *file->places);
-    for (uint32_t place = 0; place < file->as_read.width; place++)
-        RM_TRY(place_field(input, file, place, known, err));
-    return ROWMILL_OK;
+    for (uint32_t place = 0; status == ROWMILL_OK && place < file->as_read.width; place++)
+        status = place_field(&self, place, err);
+    rm_arena_free(&self.scratch);
+    return status;
 }
 
 /* The fields that one task met. */

@@ -14,6 +14,8 @@ typedef struct mapper {
     const char *table;
     bool *taken;    /* the fields that the job names */
     bool is_export; /* its fields are named as `scan` names columns */
+    bool *filled;   /* by id, the columns that a field goes to */
+    rm_name_index columns;
 } mapper;
 
 static rm_input_field field_at(const mapper *self, uint32_t field)
@@ -182,10 +184,13 @@ static rowmill_status find_column(const mapper *self, const char *name, const ch
 {
     const rm_layout *layout = self->plan->layout;
     const char *colon = name ? strchr(name, ':') : NULL;
+    const bool may_grow = layout->inferred || may_lack;
     rm_selection found;
 
     RM_NEED(name);
-    rowmill_status status = rm_find_column(layout, name, &found, err);
+    rowmill_status status = rm_seek_column(layout, &self->columns, name, &found, err);
+    if (status == ROWMILL_OK && !found.column)
+        status = may_grow ? ROWMILL_NOT_FOUND : rm_find_column(layout, name, &found, err);
     /* A column that is merely alike belongs to the field that has its very name. */
     if (status == ROWMILL_OK && layout->inferred && colon && strcmp(colon + 1, field) == 0 &&
         !found.qualifier.data && strcmp(found.column->label.name, field) != 0 &&
@@ -198,7 +203,7 @@ static rowmill_status find_column(const mapper *self, const char *name, const ch
                              RM_KEY_LIMIT)
                    : ROWMILL_OK;
     }
-    if (status != ROWMILL_NOT_FOUND || !(layout->inferred || may_lack)) {
+    if (status != ROWMILL_NOT_FOUND || !may_grow) {
         rm_error_prefix(err, "table \"%s\" has no place for field \"%s\": ", self->table,
                         rm_excerpt_of(rm_text(field)).text);
         return err->status = ROWMILL_BAD_DATA;
@@ -228,9 +233,11 @@ static rowmill_status find_default_column(const mapper *self, rm_input_field fie
     /* What `scan` wrote goes back where it came from. */
     const char *colon = self->job->default_family ? NULL : strchr(field.name, ':');
     if (!family ||
-        (colon && (rm_find_column(layout, field.name, &found, &ignored) == ROWMILL_OK ||
-                   (self->is_export && colon[1] &&
-                    rm_is_identifier(rm_bytes(field.name, (size_t)(colon - field.name)))))))
+        (colon &&
+         ((rm_seek_column(layout, &self->columns, field.name, &found, &ignored) == ROWMILL_OK &&
+           found.column) ||
+          (self->is_export && colon[1] &&
+           rm_is_identifier(rm_bytes(field.name, (size_t)(colon - field.name)))))))
         return find_column(self, field.name, field.name, field.unnamed, cell, err);
     return find_column(self, rm_arena_printf(self->planner->arena, "%s:%s", family, field.name),
                        field.name, field.unnamed, cell, err);
@@ -255,8 +262,9 @@ static rowmill_status add_cell(const mapper *self, uint32_t field, const char *c
     RM_TRY(column ? find_column(self, column, own.name, false, cell, err)
                   : find_default_column(self, own, cell, err));
     /* Distinct fields make distinct new columns, unless the job names some. */
-    for (uint32_t c = 0;
-         (cell->id != RM_NO_COLUMN || self->job->mapped_count) && c < plan->cell_count; c++)
+    const bool may_clash =
+        cell->id == RM_NO_COLUMN ? self->job->mapped_count : self->filled[cell->id];
+    for (uint32_t c = 0; may_clash && c < plan->cell_count; c++)
         if (same_place(&plan->cells[c], cell))
             return rm_fail(err, ROWMILL_BAD_DATA,
                            "fields \"%s\" and \"%s\" would both go to one column",
@@ -264,14 +272,14 @@ static rowmill_status add_cell(const mapper *self, uint32_t field, const char *c
     plan->has_maps |= cell->qualifier.data != NULL;
     plan->wanted[plan->first_cell + plan->cell_count++] =
         (rm_wanted){.field = field, .type = own.declared};
-    self->taken[field] = true;
+    self->taken[field] = self->filled[cell->id] = true;
     return ROWMILL_OK;
 }
 
 rowmill_status rm_map_fields(const rm_import_planner *self, rowmill_error *err)
 {
     const rm_import_job *job = self->job;
-    mapper own = {self, job, self->plan, self->table->name, NULL, false};
+    mapper own = {.planner = self, .job = job, .plan = self->plan, .table = self->table->name};
     rm_import_plan *plan = self->plan;
     uint32_t count, field;
 
@@ -284,6 +292,8 @@ rowmill_status rm_map_fields(const rm_import_planner *self, rowmill_error *err)
                       : rm_layout_new(&plan->layout, err));
     if (!self->base)
         RM_TRY(create_layout(&own, err));
+    RM_NEW_ZERO(own.filled, self->arena, plan->layout->next_id);
+    RM_TRY(rm_index_columns(plan->layout, self->arena, &own.columns, err));
     for (field = 0; field < count; field++)
         own.is_export |= rm_starts_with(rm_text(field_at(&own, field).name), rm_text(FAMILY ":"));
     RM_TRY(map_key_and_time(&own, err));

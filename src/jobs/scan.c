@@ -121,17 +121,22 @@ static const char *qualifier_of(const char *name)
 static rowmill_status bare_names(rm_field *fields, uint32_t key_width, uint32_t width,
                                  rm_arena *arena, rowmill_error *err)
 {
-    const char **bare;
+    const char **names; /* each field's bare name, and after those their full ones */
+    rm_name_index index;
 
-    RM_NEW(bare, arena, width);
-    for (uint32_t f = 0; f < width; f++)
-        bare[f] = f < key_width ? fields[f].name : qualifier_of(fields[f].name);
+    RM_NEW(names, arena, 2 * width);
+    RM_TRY(rm_name_index_new(2 * (size_t)width, arena, &index, err));
+    for (uint32_t n = 0; n < 2 * width; n++) {
+        const char *full = fields[n % width].name;
+        names[n] = n < key_width || n >= width ? full : qualifier_of(full);
+        rm_name_index_add(&index, names[n], n);
+    }
     for (uint32_t f = key_width; f < width; f++) {
+        rm_name_search search = rm_name_search_of(&index, SIZE_MAX, rm_text(names[f]));
         bool is_alone = true;
-        for (uint32_t other = 0; other < width; other++)
-            is_alone &= other == f || (strcmp(bare[other], bare[f]) != 0 &&
-                                       strcmp(fields[other].name, bare[f]) != 0);
-        fields[f].name = is_alone ? bare[f] : fields[f].name;
+        for (uint32_t n; is_alone && rm_name_search_next(&search, &n);)
+            is_alone = n % width == f || strcmp(names[n], names[f]) != 0;
+        fields[f].name = is_alone ? names[f] : fields[f].name;
     }
     return ROWMILL_OK;
 }

@@ -1,6 +1,5 @@
 #include "store/request.h"
 
-#include "base/names.h"
 #include "store/schemas.h"
 
 size_t rm_entity_length(const rm_layout *layout, rowmill_bytes key)
@@ -57,12 +56,13 @@ const char *rm_selection_name(const rm_layout *layout, const rm_selection *selec
 }
 
 /* Counts the columns of `family`, or of any, that answer to `name`; keeps the first two. */
-static size_t match(const rm_layout *layout, const rm_family *family, rowmill_bytes name,
-                    bool loosely, const rm_column *found[2])
+static size_t match(const rm_layout *layout, const rm_name_index *index, const rm_family *family,
+                    rowmill_bytes name, bool loosely, const rm_column *found[2])
 {
+    rm_name_search search = rm_name_search_of(index, layout->column_count, name);
     size_t count = 0;
 
-    for (uint32_t i = 0; i < layout->column_count && count < 2; i++) {
+    for (uint32_t i; count < 2 && rm_name_search_next(&search, &i);) {
         const rm_column *column = &layout->columns[i];
         if ((!family || column->family == family->label.id) && !rm_column_is_map(column) &&
             answers_to(&column->label, name, loosely) && is_enabled(layout, column))
@@ -110,8 +110,25 @@ static const rm_column *first_column(const rm_layout *layout, const rm_family *f
     return NULL;
 }
 
-rowmill_status rm_find_column(const rm_layout *layout, const char *name, rm_selection *out,
-                              rowmill_error *err)
+rowmill_status rm_index_columns(const rm_layout *layout, rm_arena *arena, rm_name_index *out,
+                                rowmill_error *err)
+{
+    size_t names = layout->column_count;
+
+    for (uint32_t i = 0; i < layout->column_count; i++)
+        names += layout->columns[i].label.alias_count;
+    RM_TRY(rm_name_index_new(names, arena, out, err));
+    for (uint32_t i = 0; i < layout->column_count; i++) {
+        const rm_label *label = &layout->columns[i].label;
+        rm_name_index_add(out, label->name, i);
+        for (uint32_t a = 0; a < label->alias_count; a++)
+            rm_name_index_add(out, label->aliases[a], i);
+    }
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_seek_column(const rm_layout *layout, const rm_name_index *index, const char *name,
+                              rm_selection *out, rowmill_error *err)
 {
     const char *colon = strchr(name, ':');
     const rm_family *family =
@@ -123,25 +140,30 @@ rowmill_status rm_find_column(const rm_layout *layout, const char *name, rm_sele
     if (family && family->is_map) {
         *out =
             (rm_selection){.column = first_column(layout, family), .qualifier = rm_text(colon + 1)};
-        return out->column ? ROWMILL_OK : no_such_column(layout, name, err);
+        return ROWMILL_OK;
     }
     for (int loosely = 0; loosely < 2 && count == 0; loosely++) {
         if (family)
-            count = match(layout, family, rm_text(colon + 1), loosely, found);
+            count = match(layout, index, family, rm_text(colon + 1), loosely, found);
         /* A qualifier may itself hold a colon. */
         if (count == 0)
-            count = match(layout, NULL, rm_text(name), loosely, found);
+            count = match(layout, index, NULL, rm_text(name), loosely, found);
     }
-    if (count == 0)
-        return no_such_column(layout, name, err);
     if (count > 1)
         return rm_fail(
             err, ROWMILL_INVALID, "\"%s\" could be %s:%s or %s:%s; write the one you mean",
             rm_excerpt_of(rm_text(name)).text,
             rm_layout_family(layout, found[0]->family)->label.name, found[0]->label.name,
             rm_layout_family(layout, found[1]->family)->label.name, found[1]->label.name);
-    out->column = found[0];
+    out->column = count ? found[0] : NULL;
     return ROWMILL_OK;
+}
+
+rowmill_status rm_find_column(const rm_layout *layout, const char *name, rm_selection *out,
+                              rowmill_error *err)
+{
+    RM_TRY(rm_seek_column(layout, NULL, name, out, err));
+    return out->column ? ROWMILL_OK : no_such_column(layout, name, err);
 }
 
 static rowmill_status add_once(rm_selection selection, uint32_t earlier, rm_arena *arena,

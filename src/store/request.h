@@ -2,6 +2,7 @@
 #ifndef RM_STORE_REQUEST_H
 #define RM_STORE_REQUEST_H
 
+#include "base/names.h"
 #include "store/layout.h"
 
 /* What a selection yields for each cell. */
@@ -77,6 +78,12 @@ size_t rm_entity_length(const rm_layout *layout, rowmill_bytes key);
  * ROWMILL_NOT_FOUND comes with a suggestion. */
 rowmill_status rm_find_column(const rm_layout *layout, const char *name, rm_selection *out,
                               rowmill_error *err);
+/* The same for many names, of which some may be missing: that leaves `out->column` NULL, and is no
+ * failure. The index holds until the layout's columns change; it may be NULL. */
+rowmill_status rm_seek_column(const rm_layout *layout, const rm_name_index *index, const char *name,
+                              rm_selection *out, rowmill_error *err);
+rowmill_status rm_index_columns(const rm_layout *layout, rm_arena *arena, rm_name_index *out,
+                                rowmill_error *err);
 /* NULL if there is none of that name or alias. */
 rm_family *rm_find_family(const rm_layout *layout, rowmill_bytes name);
 /* The index of a key component; -1 if there is none, or only a hash is stored. */
