@@ -47,11 +47,28 @@ static size_t join_pieces(char *bytes, size_t size, rm_parser *pieces)
     return kept;
 }
 
+/* Leaves `in` at the pieces. */
+static rm_packed_bytes get_extent(rowmill_bytes cell, rm_parser *in)
+{
+    const size_t most = RM_MIN(HIGHEST_RATIO * cell.size, (size_t)INT32_MAX);
+
+    *in = rm_parser_of(rm_bytes_from(cell, strlen(MARK)));
+    const size_t skipped = rm_get_bounded(in, most);
+    return (rm_packed_bytes){.skipped = skipped, .size = rm_get_bounded(in, most - skipped)};
+}
+
+size_t rm_unpacked_size(rowmill_bytes cell)
+{
+    rm_parser in;
+
+    return rm_is_packed_cell(cell) ? get_extent(cell, &in).size : 0;
+}
+
 rowmill_status rm_unpack_cell(rm_inflater *inflater, rowmill_bytes *cell, rowmill_error *err)
 {
-    rm_parser in = rm_parser_of(rm_bytes_from(*cell, strlen(MARK)));
-    const size_t most = RM_MIN(HIGHEST_RATIO * cell->size, (size_t)INT32_MAX),
-                 skipped = rm_get_bounded(&in, most), size = rm_get_bounded(&in, most - skipped);
+    rm_parser in;
+    const rm_packed_bytes extent = get_extent(*cell, &in);
+    const size_t skipped = extent.skipped, size = extent.size;
     rm_parser pieces = rm_parser_of(rm_get_sized(&in));
     rm_buffer *text = &inflater->text;
 

@@ -25,6 +25,8 @@ typedef struct rm_inflater {
 } rm_inflater;
 
 bool rm_is_packed_cell(rowmill_bytes cell);
+/* At most this many bytes come of such a cell; it is 0 for any other. */
+size_t rm_unpacked_size(rowmill_bytes cell);
 /* Makes such a cell one of the schema "bytes", which lasts until the next call. */
 rowmill_status rm_unpack_cell(rm_inflater *inflater, rowmill_bytes *cell, rowmill_error *err);
 void rm_inflater_free(rm_inflater *inflater);

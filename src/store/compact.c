@@ -67,6 +67,7 @@ static rowmill_status plan(compaction *self, const rm_snapshot *snapshot, size_t
                                  .with_keys = true,
                                  .with_times = true,
                                  .with_stamps = true,
+                                 .keep_packed = true,
                                  .keep_deletes = first > 0};
     RM_TRY(rm_snapshot_excerpt(snapshot, snapshot->layout, first, arena, &self->inputs, err));
     /* An older run may hold the delete that hides a backdated run's versions, which would then not

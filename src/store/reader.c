@@ -89,7 +89,7 @@ static void restart(rm_reader *reader)
     reader->must_position = true;
     reader->is_one_cell = reader->must_jump = false;
     reader->continues = reader->tracking = false;
-    reader->carried.count = reader->second.count = 0;
+    reader->carried.count = reader->second.count = reader->sliced.count = 0;
 }
 
 rowmill_status rm_reader_seek(rm_reader *reader, rowmill_bytes start, rowmill_bytes limit,
@@ -131,7 +131,7 @@ rowmill_status rm_reader_skip_entity(rm_reader *reader, rowmill_bytes entity, ro
 
 bool rm_reader_continues(const rm_reader *reader)
 {
-    return reader->continues;
+    return reader->sliced.count ? rm_slice_continues(reader) : reader->continues;
 }
 
 rowmill_status rm_reader_block_keys(rm_reader *reader, rm_block_keys *out, rowmill_error *err)
@@ -188,17 +188,12 @@ static rowmill_status position(rm_reader *reader, rowmill_error *err)
     return ROWMILL_OK;
 }
 
-static rowmill_bytes entity_of(const rm_reader *reader, rowmill_bytes key)
-{
-    return reader->has_maps ? rm_bytes(key.data, rm_entity_length(reader->layout, key)) : key;
-}
-
 /* Whether the entity fills the end of the cursor's block and goes on in the next. */
 static bool runs_on(const rm_reader *reader, const rm_run_cursor *cursor, rowmill_bytes entity)
 {
     rowmill_bytes next;
 
-    return rm_cursor_following_key(cursor, &next) && rm_equal(entity_of(reader, next), entity) &&
+    return rm_cursor_following_key(cursor, &next) && rm_equal(rm_entity_of(reader, next), entity) &&
            (!reader->limit.size || rm_compare(next, rm_buffer_bytes(&reader->limit)) < 0);
 }
 
@@ -225,7 +220,7 @@ static rowmill_status has_rows_before(rm_reader *reader, rowmill_bytes key, bool
 /* Sets `reader->cut` for a step in which `last_key` ends the first block to end. */
 static rowmill_status cut_at(rm_reader *reader, rowmill_bytes last_key, rowmill_error *err)
 {
-    const rowmill_bytes entity = entity_of(reader, last_key);
+    const rowmill_bytes entity = rm_entity_of(reader, last_key);
     bool has_others = false;
 
     for (size_t i = 0; i < reader->cursor_count; i++)
@@ -247,8 +242,8 @@ static bool cut_after_continued(rm_reader *reader, rowmill_bytes last_key)
     if (!reader->continued || !sets_entities_apart(reader))
         return false;
     const rowmill_bytes entity =
-        entity_of(reader, rm_bytes(reader->cut.data, reader->cut.size - 1));
-    if (rm_equal(entity, entity_of(reader, last_key)))
+        rm_entity_of(reader, rm_bytes(reader->cut.data, reader->cut.size - 1));
+    if (rm_equal(entity, rm_entity_of(reader, last_key)))
         return false;
     reader->cut.data[entity.size] = 1;
     reader->cut.size = entity.size + 1;
@@ -345,6 +340,8 @@ static rowmill_status step(rm_reader *reader, rm_batch *out, bool *ended, rowmil
 
 rowmill_status rm_reader_next(rm_reader *reader, rm_batch *out, rowmill_error *err)
 {
+    if (reader->sliced.count)
+        return rm_next_slice(reader, out, err);
     *out = reader->second;
     reader->second.count = 0;
     for (bool ended = false; out->count == 0 && !ended;) {
@@ -357,5 +354,5 @@ rowmill_status rm_reader_next(rm_reader *reader, rm_batch *out, rowmill_error *e
         }
     }
     out->width = RM_FIRST_CELL + reader->request->count;
-    return ROWMILL_OK;
+    return rm_start_slices(reader, out, err);
 }

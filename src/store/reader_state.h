@@ -51,10 +51,24 @@ struct rm_reader {
     rm_buffer last_key;        /* of the step before */
     rm_run_cursor *aligned;    /* whose block the latest batch matches */
     rm_batch second;           /* a further batch of the latest step */
+    rm_batch sliced;           /* one that is being handed out in slices; else it has no rows */
+    uint32_t slice_end;        /* of the latest */
 
     rm_arena carrying[2]; /* hold `carried` in turn */
     rm_batch carried;     /* the newest values so far of an entity that continues */
 };
+
+static inline rowmill_bytes rm_entity_of(const rm_reader *reader, rowmill_bytes key)
+{
+    return reader->has_maps ? rm_bytes(key.data, rm_entity_length(reader->layout, key)) : key;
+}
+
+/* If the batch's packed cells would unpack to much, it becomes `reader->sliced`, and *batch its
+ * first slice. */
+rowmill_status rm_start_slices(rm_reader *reader, rm_batch *batch, rowmill_error *err);
+rowmill_status rm_next_slice(rm_reader *reader, rm_batch *out, rowmill_error *err);
+/* While there are further slices: whether the latest may have ended within an entity. */
+bool rm_slice_continues(const rm_reader *reader);
 
 /* Whether each row of the block has a value that keeps its entity in existence. */
 bool rm_block_is_evident(const rm_reader *reader, const rm_block *block);

@@ -51,6 +51,7 @@ typedef struct rm_request {
     bool unordered; /* the batches need not come in key order; only for rm_reader_seek */
     /* For compaction: yield the deletes too, and the versions beyond a column's limit. */
     bool keep_deletes, keep_displaced;
+    bool keep_packed;      /* no cell will be unpacked, so batches need not be cut for that */
     const rm_sieve *sieve; /* or NULL; not with RM_ROWS_ANYHOW */
 } rm_request;
 

@@ -47,6 +47,19 @@ class Rowmill:
         self.run(*arguments, "--stats=stats.json")
         return json.loads((self.folder / "stats.json").read_text())["counters"]
 
+    def stats_alone(self, *arguments):
+        """Those of a run whose peak of memory is its own."""
+        # Otherwise the sanitizer holds on to freed memory.
+        options = os.environ["ASAN_OPTIONS"] + ":quarantine_size_mb=0"
+        # A process starts with its parent's peak, so a small shell stands between.
+        subprocess.run(
+            ["sh", "-c", '"$ROWMILL" "$@" && true', "sh", *arguments, "--stats=stats.json"],
+            cwd=self.folder,
+            env={**os.environ, "ASAN_OPTIONS": options},
+            check=True,
+        )
+        return json.loads((self.folder / "stats.json").read_text())
+
 
 def write_csv(path, header, records, **dialect):
     with path.open("w", encoding="utf-8", newline="") as out:

@@ -2,8 +2,6 @@
 
 import collections
 import json
-import os
-import subprocess
 
 import pytest
 from helpers import Rowmill, assert_same, seeded, write_csv
@@ -46,16 +44,12 @@ ROWMILL_MODULE({ROWMILL_MAPPER, .value_schema = "bytes", .run = map},
 
 
 @pytest.mark.parametrize("most", [10**9, 70])
-def test_a_key_with_more_values_than_memory_holds(tmp_path, monkeypatch, most):
+def test_a_key_with_more_values_than_memory_holds(tmp_path, most):
     (tmp_path / "hot.c").write_text(HOT_KEY)
     (tmp_path / "numbers.txt").write_text("".join(f"{n}\n" for n in range(5000)))
-    # Otherwise the sanitizer holds on to freed memory.
-    monkeypatch.setenv("ASAN_OPTIONS", os.environ["ASAN_OPTIONS"] + ":quarantine_size_mb=0")
     call = ["mapreduce", "numbers.txt", "--mapper=hot.c", "--reducer=hot.c", f"-Dmost={most}"]
-    call += ["--memory=96M", "--stats=stats.json", "--output=out.jsonl"]
 
-    # A process starts with its parent's peak, so a small shell stands between.
-    subprocess.run(["sh", "-c", '"$ROWMILL" "$@" && true', "sh", *call], cwd=tmp_path, check=True)
+    stats = Rowmill(tmp_path).stats_alone(*call, "--memory=96M", "--output=out.jsonl")
 
     values = collections.defaultdict(list)
     for n in range(5000):
@@ -64,7 +58,6 @@ def test_a_key_with_more_values_than_memory_holds(tmp_path, monkeypatch, most):
         {"key": key, "value": [len(values[key][:most]), sum(values[key][:most])]}
         for key in sorted(values)
     ]
-    stats = json.loads((tmp_path / "stats.json").read_text())
     assert stats["counters"]["BYTES_SPILLED"] > 200_000_000
     assert stats["peak_memory_bytes"] < 96 << 20
 

@@ -1,8 +1,6 @@
 """Short records that have very many fields between them."""
 
 import json
-import os
-import subprocess
 
 import pytest
 from helpers import Rowmill, assert_same, seeded
@@ -40,16 +38,11 @@ def stored(rowmill):
 
 
 @pytest.mark.parametrize("form", ["jsonl", "json", "xml"])
-def test_an_import_keeps_to_the_budget(tmp_path, monkeypatch, form):
+def test_an_import_keeps_to_the_budget(tmp_path, form):
     rowmill, records = Rowmill(tmp_path), sparse_records(seeded(form), 8000)
-    # Otherwise the sanitizer holds on to freed memory.
-    monkeypatch.setenv("ASAN_OPTIONS", os.environ["ASAN_OPTIONS"] + ":quarantine_size_mb=0")
-    call = [*write(tmp_path, form, records), f"--memory={BUDGET_MIB}M", "--stats=stats.json"]
 
-    # A process starts with its parent's peak, so a small shell stands between.
-    subprocess.run(["sh", "-c", '"$ROWMILL" "$@" && true', "sh", *call], cwd=tmp_path, check=True)
-    peak = json.loads((tmp_path / "stats.json").read_text())["peak_memory_bytes"]
-    assert peak < BUDGET_MIB << 20
+    stats = rowmill.stats_alone(*write(tmp_path, form, records), f"--memory={BUDGET_MIB}M")
+    assert stats["peak_memory_bytes"] < BUDGET_MIB << 20
     assert_same(stored(rowmill), records)
 
 

@@ -321,6 +321,22 @@ def test_bodies_that_stay_packed_are_cells_like_any_other(rowmill):
     assert b"--replace" in rowmill.run("import", name, "--table=web", status=1).stderr
 
 
+def test_a_block_of_packed_bodies_is_read_within_the_budget(rowmill):
+    rng = seeded("slices")
+    # They shrink to about a twelfth, so that one block holds most of them.
+    texts = [(rng.randbytes(4000).hex() * 8).encode() for _ in range(800)]
+    records = [response(f"{URL}{n // 3:03}", text) for n, text in enumerate(texts)]
+    rowmill.run("import", write(rowmill, members(records, 6), "a.warc.gz"), "--table=web")
+    job = "run", "page-text", "--input=web", "--output=texts.jsonl", "--memory=64M"
+    assert rowmill.stats_alone(*job)["peak_memory_bytes"] < 64 << 20
+
+    for _ in range(2):
+        rows = rowmill.rows("scan", "web", "--columns=body", "--max-versions=all")
+        found = [cell["value"].encode() for row in rows for cell in row["content:body"][::-1]]
+        assert_same(found, texts)
+        rowmill.run("compact", "web")
+
+
 def test_a_job_on_meta_reads_no_content(rowmill):
     """Every stored body is damaged, which any read of one would notice."""
     rng = seeded("content")
