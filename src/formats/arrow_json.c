@@ -139,8 +139,8 @@ static rowmill_status note_own_entries(rm_arrow_type *type, const struct ArrowAr
     }
     rm_put(&text, "]", sizeof "]");
     if (status == ROWMILL_OK && (status = rm_buffer_check(&text, err)) == ROWMILL_OK)
-        status = rm_arrow_add_entries(type, text.size > RM_ARROW_ENTRIES_LIMIT ? NULL : text.data,
-                                      arena, err);
+        status = rm_arrow_add_entries(
+            type, text.size - 1 > RM_ARROW_ENTRIES_LIMIT ? NULL : text.data, arena, err);
     rm_buffer_free(&self.padded);
     rm_buffer_free(&text);
     rm_arena_free(&scratch);

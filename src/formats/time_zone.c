@@ -163,11 +163,15 @@ rowmill_status rm_time_zone_load(rm_env *env, const char *name, rm_arena *arena,
     if (rm_get_offset(&in, &self.zone->offset) && !in.failed && in.at == in.end)
         return ROWMILL_OK;
     if (strchr(name, '.') || rm_fs_stat(env, path.text, &info, err) != ROWMILL_OK ||
-        info.kind != RM_REGULAR_FILE || info.size > LARGEST_FILE)
+        info.kind != RM_REGULAR_FILE)
         return rm_fail(err, ROWMILL_INVALID,
                        "no time zone \"%s\"; give an offset such as +01:00, or a name under %s "
                        "such as Europe/Rome",
                        rm_excerpt_of(rm_text(name)).text, folder);
+    if (info.size > LARGEST_FILE)
+        return rm_fail(err, ROWMILL_UNSUPPORTED,
+                       "%s is larger than the limit of %zu MiB for a time zone", path.text,
+                       LARGEST_FILE / RM_MIB);
     RM_TRY(rm_fs_load(env, path.text, arena, &bytes, err));
     in = rm_parser_of(bytes);
     RM_TRY(read_zone(&self, &in, err));

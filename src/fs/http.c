@@ -255,6 +255,9 @@ rowmill_status rm_http_send(rm_http *call, rowmill_error *err)
     rm_curl.curl_slist_free_all(self.headers);
     if (code == CURLE_OK)
         return ROWMILL_OK;
+    if (code == CURLE_WRITE_ERROR && call->reply.size > LONGEST_REPLY)
+        return rm_fail(err, ROWMILL_IO, "the server's reply is larger than the limit of %zu MiB",
+                       LONGEST_REPLY / RM_MIB);
     if (code == CURLE_WRITE_ERROR)
         return rm_fail(err, ROWMILL_IO, "the server sent more than was asked for");
     return rm_fail(err, ROWMILL_IO, "%s%s", rm_curl.curl_easy_strerror(code),

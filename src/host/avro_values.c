@@ -85,9 +85,12 @@ static rowmill_status encode_list(encoder *self, const rm_schema *schema,
         return (schema->kind == RM_AVRO_RECORD ? encode_record : encode_items)(self, schema, value,
                                                                                depth, err);
     for (uint32_t b = 0; schema->kind == RM_AVRO_UNION && b < schema->count; b++) {
-        if (!could_hold(schema->parts[b].schema, value) ||
-            (any_tried && ++self->retries > MOST_RETRIES))
+        if (!could_hold(schema->parts[b].schema, value))
             continue;
+        if (any_tried && ++self->retries > MOST_RETRIES)
+            return rm_fail(err, ROWMILL_BAD_DATA,
+                           "more than %d branches of unions were tried again for one value",
+                           MOST_RETRIES);
         self->out->size = start;
         rm_avro_put_long(self->out, b);
         const rowmill_status status = encode_list(self, schema->parts[b].schema, value, depth, err);

@@ -141,7 +141,7 @@ static rowmill_status replace(const rm_sparql_regex *regex, rowmill_bytes text,
     const PCRE2_SIZE *bounds = pcre2_get_ovector_pointer(regex->found);
     size_t done = 0;
 
-    for (bool found = true; done < text.size; done = bounds[1]) {
+    for (bool found = true; done < text.size && out->size <= RM_TERM_LIMIT; done = bounds[1]) {
         RM_TRY(find(regex, text, done, &found, err));
         if (!found) {
             rm_put_bytes(out, rm_bytes_from(text, done));
@@ -153,10 +153,10 @@ static rowmill_status replace(const rm_sparql_regex *regex, rowmill_bytes text,
                            rm_excerpt_of(rm_buffer_bytes(&regex->pattern)).text);
         rm_put(out, text.data + done, bounds[0] - done);
         RM_TRY(put_replacement(regex, text, replacement, out, err));
-        if (out->size > RM_TERM_LIMIT)
-            return rm_fail(err, ROWMILL_UNSUPPORTED, "REPLACE makes a text of more than %zu MiB",
-                           RM_TERM_LIMIT / RM_MIB);
     }
+    if (out->size > RM_TERM_LIMIT)
+        return rm_fail(err, ROWMILL_UNSUPPORTED, "REPLACE makes a text of more than %zu MiB",
+                       RM_TERM_LIMIT / RM_MIB);
     return ROWMILL_OK;
 }
 

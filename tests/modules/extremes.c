@@ -2,6 +2,7 @@
 #include <rowmill/module.h>
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static bool is_way(rowmill_task *task, const char *way)
 {
@@ -36,6 +37,18 @@ static rowmill_status count_in_many(rowmill_task *task, size_t counters)
     return status;
 }
 
+static rowmill_status parse(rowmill_task *task, size_t size)
+{
+    const char *reason;
+    rowmill_value fields;
+    char length[32];
+
+    if (!rowmill_parse_csv(task, letters(task, size).text, ',', &fields, &reason))
+        return rowmill_fail(task, "%s", reason);
+    snprintf(length, sizeof length, "%zu", fields.list.items[0].text.size);
+    return rowmill_emit(task, rowmill_string("k"), rowmill_string(length));
+}
+
 static rowmill_status map(rowmill_task *task)
 {
     const size_t n = (size_t)rowmill_setting_long(task, "n", 0);
@@ -45,6 +58,8 @@ static rowmill_status map(rowmill_task *task)
         return count_in_many(task, n);
     if (is_way(task, "name"))
         return rowmill_count(task, letters(task, n).text.data, 1);
+    if (is_way(task, "parse"))
+        return parse(task, n);
     if (is_way(task, "key"))
         key = letters(task, n);
     else if (is_way(task, "value"))
@@ -62,7 +77,25 @@ static rowmill_status produce(rowmill_task *task)
     return rowmill_put(task, letters(task, (size_t)rowmill_setting_long(task, "n", 0)));
 }
 
+/* A line gives a number of rows and the size of their cells. Anything after that rejects it. */
+static rowmill_status import(rowmill_task *task)
+{
+    const rowmill_bytes line = rowmill_get(task, 0).text;
+    char text[64], *rest;
+
+    snprintf(text, sizeof text, "%.*s", (int)line.size, line.data);
+    const size_t rows = strtoul(text, &rest, 10);
+    const rowmill_value cell = letters(task, strtoul(rest, &rest, 10));
+    for (size_t row = 0; row < rows; row++) {
+        char key[32];
+        snprintf(key, sizeof key, "%s%zu", *rest ? "r" : "k", row);
+        rowmill_put_cell(task, rowmill_entity(rowmill_string(key)), "f:c", cell);
+    }
+    return *rest ? rowmill_reject(task, "as asked") : ROWMILL_OK;
+}
+
 ROWMILL_MODULE(
+    {.kind = ROWMILL_IMPORTER, .run = import},
     {.kind = ROWMILL_MAPPER, .key_schema = "string", .value_schema = "string", .run = map},
     {.kind = ROWMILL_PRODUCER,
      .inputs = ROWMILL_NAMES("v"),

@@ -8,6 +8,9 @@ import pytest
 from helpers import Rowmill
 
 KIB, MIB = 2**10, 2**20
+COSTLY = pytest.mark.skipif(
+    not os.environ.get("ROWMILL_TEST_COSTLY"), reason="ROWMILL_TEST_COSTLY is not set"
+)
 
 
 class RefusedError(Exception):
@@ -17,10 +20,15 @@ class RefusedError(Exception):
 class Trial(Rowmill):
     """Raises RefusedError where a command fails in good order."""
 
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.env = dict(os.environ)
+
     def run(self, *arguments):
         done = subprocess.run(
             [os.environ["ROWMILL"], *map(str, arguments)],
             cwd=self.folder,
+            env=self.env,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=600,
@@ -54,8 +62,6 @@ def limit(most, message, past=None, costly=False):
 
     def make_test(job):
         def test(tmp_path):
-            if costly and not os.environ.get("ROWMILL_TEST_COSTLY"):
-                pytest.skip("ROWMILL_TEST_COSTLY is not set")
             for name in ("at", "past"):
                 (tmp_path / name).mkdir()
             job(Trial(tmp_path / "at"), most)
@@ -65,7 +71,7 @@ def limit(most, message, past=None, costly=False):
 
         functools.update_wrapper(test, job)
         del test.__wrapped__  # or pytest would take the job's arguments for fixtures
-        return test
+        return COSTLY(test) if costly else test
 
     return make_test
 

@@ -1,13 +1,12 @@
 """The limits on what files hold, each at its value and just past it."""
 
-import gzip
 import json
 import lzma
 import os
+import struct
 import zlib
 
-import warcs
-from limits import KIB, MIB, Trial, limit, listed
+from limits import MIB, Trial, limit, listed
 
 SYNC = bytes(range(16))
 
@@ -39,10 +38,12 @@ def record_of(name, before, start, end, after="", options=()):
     return job
 
 
-RECORD = limit(64 * MIB, "the limit of 64 MiB", past=100 * MIB, costly=True)
-test_csv_record = RECORD(record_of("in.csv", "a,b\n1,2\n", "1,", "\n", "3,4\n"))
-test_quoted_record = RECORD(record_of("in.csv", "a,b\n1,2\n", '1,"', '"\n', "3,4\n"))
-test_json_record = RECORD(record_of("in.jsonl", '{"b":"y"}\n', '{"b":"', '"}\n'))
+RECORD = limit(64 * MIB, "the limit of 64 MiB", costly=True)
+# A line is measured only where it keeps a split from ending.
+LINE = limit(64 * MIB, "the limit of 64 MiB", past=67 * MIB, costly=True)
+test_csv_record = LINE(record_of("in.csv", "a,b\n1,2\n", "1,", "\n", "3,4\n"))
+test_quoted_record = LINE(record_of("in.csv", "a,b\n1,2\n", '1,"', '"\n', "3,4\n"))
+test_json_record = LINE(record_of("in.jsonl", '{"b":"y"}\n', '{"b":"', '"}\n'))
 test_json_element = RECORD(record_of("in.json", '[{"b":"y"},', '{"b":"', '"}', "]"))
 test_xml_record = RECORD(
     record_of("in.xml", "<l><r><b>y</b></r>", "<r><b>", "</b></r>", "</l>", ["--record-tag=r"])
@@ -54,13 +55,13 @@ def test_whole_file(db, n):
     assert db.count(db.write("in.txt", "x" * n), "--input-format=whole") == 1
 
 
-@limit(16384, "the limit is 16384", costly=True)
+@limit(16384, "the limit is 16384")
 def test_csv_fields(db, n):
     path = db.write("in.csv", listed("c#", n), "\n", listed("#", n), "\n")
     assert db.load(path) == [{"row": 1} | {f"c{i}": i for i in range(n)}]
 
 
-@limit(16384, "more than 16384 different fields", costly=True)
+@limit(16384, "more than 16384 different fields")
 def test_json_fields(db, n):
     half = n // 2
     path = db.write(
@@ -141,14 +142,14 @@ def test_avro_header(db, n):
     assert load_avro(db, header, avro_long(7)) == b"7"
 
 
-@limit(1000, "more than 1000 levels", past=1002)
+@limit(1000, "more than 1000 levels")
 def test_avro_nesting(db, n):
     chain = {"type": "record", "name": "L", "fields": [{"name": "n", "type": ["null", "L"]}]}
-    links = n - 2  # besides the first, and the null that ends them
+    links = n - 1  # besides the first
     assert load_avro(db, avro_header(chain), b"\2" * links + b"\0").count(b'"n"') == links + 1
 
 
-@limit(65536, "more than 65536 parts", past=65536 + 8 * 256)
+@limit(65536 + 4 * 256, "more than 65536 parts", past=65536 + 5 * 256)
 def test_avro_parts_without_bytes(db, n):
     nulls = load_avro(db, avro_header({"type": "array", "items": "null"}), avro_long(n) + b"\0")
     assert json.loads(nulls) == [None] * n
@@ -161,59 +162,6 @@ def test_avro_decimal(db, n):
     assert int(digits.strip(b'"')) == int.from_bytes(b"\x7f" * n)
 
 
-def captures(db, name, *records):
-    return db.rows("run", "url-resources", f"--input={db.write(name, *records)}", BODIES)
-
-
-BODIES = "-Durl-resources.body=true"
-URL = "http://example.org/"
-
-
-@limit(MIB, "the limit of 1 MiB")
-def test_warc_head(db, n):
-    bare = warcs.response(URL, b"page", Note="").index(b"\r\n\r\n") + 4
-    found = captures(db, "in.warc", warcs.response(URL, b"page", Note="x" * (n - bare)))
-    assert found[0]["length"] == 4
-
-
-@limit(MIB, "the limit of 1 MiB")
-def test_arc_line(db, n):
-    url = URL + "x" * (n - warcs.arc(URL, warcs.http(b"page")).index(b"\n") - 1)
-    records = [warcs.arc(it, warcs.http(b"page")) for it in (URL, url) * 5]
-    assert [row["url"] for row in captures(db, "in.arc", *records)] == [URL, url] * 5
-
-
-@limit(256 * MIB, "the limit of 256 MiB", costly=True)
-def test_warc_block(db, n):
-    body = b"x" * (n - len(warcs.http(b"")))
-    db.run("import", db.write("in.warc", warcs.response(URL, body)), "--table=t")
-    assert db.count("t", "--max-versions=all") == 1
-
-
-@limit(64 * MIB, "the limit of 64 MiB")
-def test_inflated_body(db, n):
-    body = gzip.compress(b"<title>a</title>".rjust(n), 1)
-    db.write("in.warc", warcs.response(URL, body, headers="Content-Encoding: gzip\r\n"))
-    assert db.rows("run", "page-text", "--input=in.warc")[0]["title"] == "a"
-
-
-def test_a_longer_http_head_is_part_of_the_body(tmp_path):
-    room = 256 * KIB - len(warcs.http(b"", headers="A: \r\n"))
-    records = [warcs.response(URL, b"page", headers=f"A: {'x' * n}\r\n") for n in (room, room + 1)]
-    found = captures(Trial(tmp_path), "in.warc", *records)
-    assert [row["length"] for row in found] == [4, 256 * KIB + 5]
-
-
-def test_a_body_is_decoded_four_times(tmp_path):
-    db, body, undecoded = Trial(tmp_path), b"<title>a</title>", []
-    for n in range(1, 6):
-        body = gzip.compress(body)
-        head = f"Content-Encoding: {listed('gzip', n)}\r\n"
-        path = db.write("in.warc", warcs.response(URL, body, headers=head))
-        undecoded.append(db.counters("run", "page-text", f"--input={path}").get("BODIES_UNDECODED"))
-    assert undecoded == [None] * 4 + [1]
-
-
 @limit(30, "but the header has 1")
 def test_title_lines(db, n):
     assert (
@@ -222,7 +170,7 @@ def test_title_lines(db, n):
     )
 
 
-@limit(8, "give a larger --memory", past=64)
+@limit(48, "give a larger --memory", past=64)
 def test_xz_dictionary(db, n):
     filters = [{"id": lzma.FILTER_LZMA2, "preset": 0, "dict_size": n * MIB}]
     assert (
@@ -237,7 +185,64 @@ def test_path(db, n):
     assert db.count("." + "/" * (n - 7) + "in.csv") == 1
 
 
-@limit(900 * MIB, "1024 MiB of JSON", past=1100 * MIB, costly=True)
+@limit(1023 * MIB, "1024 MiB of JSON", past=1025 * MIB, costly=True)
 def test_avro_value_as_json(db, n):
     kind = {"type": "array", "items": {"type": "enum", "name": "E", "symbols": ["A" * (MIB - 3)]}}
     assert len(load_avro(db, avro_header(kind), sized(bytes(n // MIB)) + b"\0")) == n + 1
+
+
+@limit(1099, "is not a double")
+def test_number_as_text(db, n):
+    path = db.write("in.csv", "v\n+", "1.5".ljust(n, "0"), "\n")
+    assert db.load(path, "--types=v:double")[0]["v"] == 1.5
+
+
+@limit(MIB, "the limit of 1 MiB")
+def test_time_zone_file(db, n):
+    def block(letters):
+        counts = struct.pack(">6I", 0, 0, 0, 0, 1, letters)
+        return b"TZif2" + bytes(15) + counts + struct.pack(">iBB", 3600, 0, 0) + bytes(letters)
+
+    db.write("zones/Wide", block(1), block(n - len(block(1) + block(0)) - 2), "\n\n")
+    db.env["TZDIR"] = "zones"
+    path = db.write("in.csv", "at,v\n1970-01-01 02:00,7\n")
+    db.run("import", path, "--table=t", "--timestamp=at", "--time-zone=Wide")
+    assert db.rows("scan", "t", "--max-versions=all")[0]["info:v"][0]["timestamp"] == 3600_000
+
+
+@limit(62, "the limit of 512 MiB", costly=True)
+def test_values_built_for_a_task(db, n):
+    # Each level of mixed content repeats the text within it, so n levels make n + 1 copies.
+    path = db.write("in.xml", "<r>", "<a>y" * n, "<b>", "x" * 8 * MIB, "</b>", "</a>" * n, "</r>")
+    assert db.rows("group", path, "--record-tag=r", "--agg=count:a") == [{"count_a": 1}]
+
+
+def test_a_decimal_of_a_larger_scale_is_bytes(tmp_path):
+    def read(scale):
+        kind = {"type": "bytes", "logicalType": "decimal", "precision": 2000, "scale": scale}
+        (tmp_path / str(scale)).mkdir()
+        return load_avro(Trial(tmp_path / str(scale)), avro_header(kind), sized(b"A"))
+
+    assert read(1000).strip(b'"') == b"0." + b"65".rjust(1000, b"0")
+    assert read(1001) == b'"A"'
+
+
+def count_sequence(db, value, size=None):
+    """Of a SequenceFile with one pair of a null and bytes."""
+    names = b"org.apache.hadoop.io.NullWritable", b"org.apache.hadoop.io.BytesWritable"
+    head = b"SEQ\6" + b"".join(bytes([len(name)]) + name for name in names) + b"\0\0"
+    note = bytes(max(0, (size or 0) - len(head) - 26))
+    head += struct.pack(">IBBI", 1, 0, 0x8C, len(note)) + note + SYNC
+    assert size in (None, len(head))
+    record = struct.pack(">III", len(value) + 4, 0, len(value))
+    return db.rows("group", db.write("in.seq", head, record, value), "--agg=count:value")
+
+
+@limit(16 * MIB, "the limit of 16 MiB")
+def test_sequence_header(db, n):
+    assert count_sequence(db, b"x", size=n) == [{"count_value": 1}]
+
+
+@limit(256 * MIB, "the limit of 256 MiB", costly=True)
+def test_sequence_record(db, n):
+    assert count_sequence(db, bytes(n - 4)) == [{"count_value": 1}]

@@ -1,10 +1,13 @@
-"""The limits on jobs, windows and triples, each at its value and just past it."""
+"""The limits on jobs and windows, each at its value and just past it."""
 
 import os
+import shutil
+from datetime import date, timedelta
 from pathlib import Path
 
+import pytest
 import warcs
-from limits import MIB, limit, listed
+from limits import KIB, MIB, Trial, limit, listed
 
 TESTS = Path(__file__).resolve().parent.parent
 EXTREMES = TESTS / "modules/extremes.c"
@@ -70,14 +73,14 @@ def test_value_that_is_put(db, n):
     assert len(db.rows("scan", "t")[0]["info:long"]) == n
 
 
-@limit(2000, "2 GiB", past=2100, costly=True)
+@limit(2047, "2 GiB", costly=True)
 def test_output_of_one_batch(db, n):
     db.load(db.write("in.csv", "v\n", listed("#", n, "\n")))
     db.run("produce", "t", f"--producer={EXTREMES}", f"-Dn={MIB}")
     assert db.rows("group", "t", "--agg=count:long") == [{"count_long": n}]
 
 
-@limit(256 * MIB, "more than 256 MiB", past=258 * MIB, costly=True)
+@limit(256 * MIB, "more than 256 MiB", costly=True)
 def test_line_of_a_command(db, n):
     command = f"--mapper-cmd=cat >/dev/null; head -c {n} /dev/zero | tr '\\0' x"
     assert len(db.rows("mapreduce", one_record(db), command, "--protocol=tab")[0]["key"]) == n
@@ -105,14 +108,14 @@ def test_part_files(db, n):
     assert len(list(db.folder.glob("out/part-*"))) == n
 
 
-@limit(10, "too much backtracking", past=60)
+@limit(29, "too much backtracking", past=36)
 def test_regex_backtracking(db, n):
     db.load(db.write("in.csv", "v\n", "a" * n, "cb\n"))
     db.run("produce", "t", "--producer=regex", "--from=v", "--to=info:w", "--regex=((?:a|aa)+b|.*)")
     assert db.rows("scan", "t")[0]["info:w"] == "a" * n + "cb"
 
 
-@limit(50000, "8 MiB of stack", past=2000000)
+@limit(180000, "8 MiB of stack", past=240000)
 def test_regex_stack(db, n):
     db.load(db.write("in.csv", "v\n", "a" * n, "\n"))
     db.run("produce", "t", "--producer=regex", "--from=v", "--to=info:w", "--regex=(?:(a)|bc)*")
@@ -157,83 +160,84 @@ def test_parts_of_a_window(db, n):
     assert len(list(db.folder.glob("out/20240101/part-*"))) == n
 
 
-def load_triples(db, name, *text):
-    db.run("triples", "load", db.write(name, *text))
-    return db.run("triples", "dump").stdout
+@limit(1000000, "1000000")
+def test_days_ago(db, n):
+    day = date(9000, 1, 1) - timedelta(1000000)
+    db.write("in/9000/01/01/a.csv", "v\n8\n")
+    assert window(db, f"{day:%Y/%m/%d}", f"--days-ago={n}", "--days=1") == [{"v": "7", "count": 1}]
 
 
-def query(db, text):
-    load_triples(db, "in.nt", '<e:a> <e:p> "7" .\n')
-    return db.rows("triples", "query", "--file=" + db.write("query.rq", text))
+def window_setting(key):
+    def job(db, n):
+        assert window(db, "2024/01/01", f"-D{key}={n}") == [{"v": "7", "count": 1}]
+
+    return limit(1000000, "1000000")(job)
 
 
-@limit(64 * MIB, "64 MiB", costly=True)
-def test_term(db, n):
-    assert load_triples(db, "in.ttl", '<e:a> <e:p> "', "x" * n, '" .\n').count(b"x") == n
+test_retention = window_setting("retention.count")
+test_passes = window_setting("max.iterations")
+test_days_of_a_pass = window_setting("max.days.to.process")
 
 
-@limit(128 * MIB, "more than 128 MiB", past=140 * MIB, costly=True)
-def test_line_of_triples(db, n):
-    assert load_triples(db, "in.nt", "<e:a> <e:p> <e:b> .\n".rjust(n)) == b"<e:a> <e:p> <e:b> .\n"
+@limit(256 * MIB, "longer than 256 MiB", costly=True)
+def test_record_for_a_parser(db, n):
+    assert map_extreme(db, "parse", n) == [{"key": "k", "value": str(n)}]
 
 
-@limit(500, "500", past=100000)
-def test_nesting_in_turtle(db, n):
-    dump = load_triples(db, "in.ttl", "<e:a> <e:p> ", "[ <e:p> " * n, "7", "]" * n, " .")
-    assert dump.count(b"\n") == n + 1
+def reject_late(db, kept, taken_back, size):
+    """The first record leaves the least room in which to take back the second's cells."""
+    db.ddl('CREATE TABLE t WITH LOCALITY GROUP g (FAMILY f (c "string"));')
+    path = db.write("in.txt", f"{kept} {size}\n{taken_back} {size} reject\n")
+    files = f"--input=format=text file={path}", "--output=format=kiji table=t"
+    db.run("bulk-import", f"--importer={EXTREMES}", *files, "--max-rejects=1")
+    assert db.count("t") == kept
 
 
-@limit(4 * MIB, "4 MiB")
-def test_query_size(db, n):
-    assert query(db, "SELECT ?o { ?s ?p ?o }".rjust(n)) == [{"o": "7"}]
+@limit(4096, "written too much for the record", past=4098)
+def test_cells_that_a_reject_takes_back(db, n):
+    reject_late(db, 3 * 4096 - 1, n, 1)
 
 
-@limit(10000, "10000 words and marks")
-def test_words_of_a_query(db, n):
-    # Fifteen, two more for each further item, and one for a dot.
-    items = listed('"#"', (n - 15) // 2 + 1)
-    assert query(db, f"SELECT ?o {{ ?s ?p ?o {'.' * (1 - n % 2)} FILTER(?o IN ({items})) }}") == [
-        {"o": "7"}
-    ]
+@limit(KIB, "written too much for the record", past=KIB + 32)
+def test_bytes_that_a_reject_takes_back(db, n):
+    reject_late(db, KIB - 1, n, KIB - 16)  # which leaves room for the keys
 
 
-@limit(128, "128 variables")
-def test_variables(db, n):
-    assert query(db, f"SELECT ?o0 {{ {listed('<e:a> <e:p> ?o# .', n, ' ')} }}") == [{"o0": "7"}]
+@limit(8 * KIB, "its share of --memory", past=10 * KIB)
+def test_store_of_files(db, n):
+    db.write("things.csv", "k,v\n", *(f"{i:010},{'x' * 990}\n" for i in range(n)))
+    db.load(db.write("in.csv", f"ref\n{n - 1:010}\n"), "--types=ref:string")
+    join = f"--producer={TESTS}/modules/join.c", "--store=things=things.csv"
+    assert db.counters("produce", "t", *join, "--memory=64M")["CELLS_WRITTEN"] == 1
 
 
-@limit(256, "256 patterns")
-def test_patterns(db, n):
-    assert query(db, f"SELECT ?o {{ {'<e:a> <e:p> ?o . ' * n} }}") == [{"o": "7"}]
+def test_the_history_keeps_the_latest_jobs(tmp_path):
+    db = Trial(tmp_path)
+    db.load(one_record(db))
+    (first,) = tmp_path.glob("rowmill-data/jobs/default/*")
+    older = [first.with_name(f"job_2000{n:013}_{first.name.split('_')[2]}") for n in range(998)]
+    for path in older:
+        shutil.copy(first, path)
+    for gone in (0, 1):
+        db.run("import", "in.csv", "--table=t", "--force")
+        assert len(os.listdir(first.parent)) == 1000
+        assert [path.exists() for path in older[:2]] == [not gone, True]
 
 
-@limit(64, "64 deep")
-def test_nesting_of_a_query(db, n):
-    unions = "{ ?s ?p 0 } UNION { " * (n - 1)
-    assert query(db, f"SELECT ?o {{ {unions} ?s ?p ?o {'}' * n}") == [{"o": "7"}]
+@pytest.mark.parametrize("past", [0, 1])
+def test_the_history_cuts_settings(tmp_path, past):
+    db = Trial(tmp_path)
+    db.load(one_record(db))
+    own = {"arguments": "in.csv", "mapper": "identity"}
+    settings = [f"-Ds{n}={'x' * (500 + past)}" for n in range(98 + past)]
+    db.run("mapreduce", "in.csv", "--mapper=identity", *settings)
+    (job,) = db.rows("job-history", "--job-id=latest", "--format=jsonl")
+    assert job["configuration"] == own | {f"s{n}": "x" * 500 + "..." * past for n in range(98)}
 
 
-@limit(256, "256 operators")
-def test_operators(db, n):
-    assert query(db, f"SELECT (1{' + 1' * n} AS ?n) {{}}") == [{"n": n + 1}]
-
-
-@limit(17 * 10**19, "1.7e20", past=171 * 10**18)
-def test_integers_of_a_query(db, n):
-    assert query(db, f"SELECT (STR({n // 1000} * 1000) AS ?n) {{}}") == [{"n": str(n)}]
-
-
-def aggregate(db, texts, size, what):
-    db.write("in.nt", *(f'<e:a> <e:p> "{i:0{size}}" .\n' for i in range(texts)))
-    db.run("triples", "load", "in.nt")
-    return db.rows("triples", "query", f"SELECT ({what} AS ?n) {{ ?s ?p ?o }}", "--memory=64M")
-
-
-@limit(64, "more than 64 MiB", costly=True)
-def test_group_concat(db, n):
-    assert aggregate(db, n, MIB, 'STRLEN(GROUP_CONCAT(?o; SEPARATOR=""))') == [{"n": n * MIB}]
-
-
-@limit(10000, "raise --memory", past=200000, costly=True)
-def test_distinct_values_of_a_group(db, n):
-    assert aggregate(db, n, 400, "COUNT(DISTINCT ?o)") == [{"n": n}]
+@pytest.mark.parametrize("groups", [100, 101])
+def test_a_chart_has_a_hundred_groups(tmp_path, groups):
+    db = Trial(tmp_path)
+    path = db.write("in.csv", "k\n", listed("k#", groups, "\n"))
+    chart = db.run("group", path, "--by=k", "--chart").stdout
+    assert (chart.count(b"\nk"), b"the largest 100" in chart) == (100, groups > 100)

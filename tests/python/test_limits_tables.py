@@ -167,3 +167,49 @@ def test_class_name(db, n):
     schema = {"type": "enum", "name": name, "symbols": ["A"]}
     db.run("register-schema", db.write("a.avsc", json.dumps(schema)))
     assert name in db.ddl("SHOW CLASSES;")
+
+
+@limit(-LONGEST - 1, "64 bits", past=-LONGEST - 2)
+def test_negative_counter(db, n):
+    create(db, "FAMILY f (c COUNTER)")
+    db.run("increment", "t", "k", "c", "--", n + 5)
+    db.run("increment", "t", "k", "c", "--", -5)
+    assert db.rows("scan", "t") == [{"key": "k", "f:c": n}]
+
+
+@limit(-LONGEST - 1, "64 bits", past=-LONGEST - 2)
+def test_negative_sum(db, n):
+    path = db.write("in.csv", f"v\n{n + 5}\n-9\n4\n")
+    assert db.rows("group", path, "--agg=sum:v") == [{"sum_v": n}]
+
+
+@limit(64 * MIB, "at most 64 MiB")
+def test_schema_size(db, n):
+    schema = json.dumps({"type": "enum", "name": "a.B", "symbols": ["A"]})
+    db.run("register-schema", db.write("a.avsc", schema.rjust(n)))
+    assert "a.B" in db.ddl("SHOW CLASSES;")
+
+
+def create_by_layout(db, size=0, schema='"int"'):
+    family = f'{{name: "f", map_schema: {{type: "INLINE", value: {json.dumps(schema)}}}}}'
+    layout = f"""{{name: "t", version: "layout-1.1", keys_format: {{encoding: "RAW"}},
+        locality_groups: [{{name: "g", in_memory: false, max_versions: 1, ttl_seconds: 999,
+                            compression_type: "NONE", families: [{family}]}}]}}"""
+    db.run("create-table", "t", "--layout=" + db.write("t.json", layout.rjust(size)))
+    assert "family: f" in db.ddl("DESCRIBE t;")
+
+
+test_layout_size = limit(64 * MIB, "at most 64 MiB")(create_by_layout)
+
+
+@limit(256, "more than 256 levels")
+def test_nesting_in_a_layout(db, n):
+    create_by_layout(db, schema='{"type":"array","items":' * n + '"int"' + "}" * n)
+
+
+@limit(256, "more than 256 levels")
+def test_nesting_of_a_value_in_json(db, n):
+    chain = {"type": "record", "name": "L", "fields": [{"name": "n", "type": ["null", "L"]}]}
+    create(db, f"FAMILY f (c {json.dumps(chain)})")
+    db.run("put", "t", "k", "c=" + '{"n":' * n + "null" + "}" * n)
+    assert db.run("scan", "t").stdout.count(b'"n"') == n

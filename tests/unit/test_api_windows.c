@@ -204,10 +204,10 @@ static void test_a_day_changes_while_it_is_read(void **state)
     (void)state;
     real_open = fs->env.open;
     fs->env.open = rewrite_on_open;
-    rewrites_left = 1;
+    rewrites_left = 2;
     assert_ok(launch(fs, options, &days));
     assert_string_equal(result_in(fs, OUT "/20240301").text, "z1 ");
-    rewrites_left = 100;
+    rewrites_left = 3;
     assert_fails(launch(fs, options, &days), ROWMILL_CONFLICT, "changed while it was being read");
     memory_fs_free(fs);
 }
