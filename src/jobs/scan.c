@@ -127,7 +127,7 @@ static rowmill_status bare_names(rm_field *fields, uint32_t key_width, uint32_t 
     RM_NEW(names, arena, 2 * width);
     RM_TRY(rm_name_index_new(2 * (size_t)width, arena, &index, err));
     for (uint32_t n = 0; n < 2 * width; n++) {
-        const char *full = fields[n % width].name;
+        const char *full = fields[n < width ? n : n - width].name;
         names[n] = n < key_width || n >= width ? full : qualifier_of(full);
         rm_name_index_add(&index, names[n], n);
     }
@@ -135,7 +135,7 @@ static rowmill_status bare_names(rm_field *fields, uint32_t key_width, uint32_t 
         rm_name_search search = rm_name_search_of(&index, SIZE_MAX, rm_text(names[f]));
         bool is_alone = true;
         for (uint32_t n; is_alone && rm_name_search_next(&search, &n);)
-            is_alone = n % width == f || strcmp(names[n], names[f]) != 0;
+            is_alone = n == f || n == width + f || strcmp(names[n], names[f]) != 0;
         fields[f].name = is_alone ? names[f] : fields[f].name;
     }
     return ROWMILL_OK;
