@@ -43,8 +43,9 @@ endif()
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET liblz4 libzstd libxxhash libpcre2-8 libisal
-                  libmd)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET liblz4 libzstd libpcre2-8 libmd)
+# xxHash is compiled in, and ISA-L is loaded on first use.
+pkg_check_modules(HEADERS REQUIRED libxxhash libisal)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/program.c$")
@@ -52,6 +53,11 @@ file(GLOB module_sources CONFIGURE_DEPENDS modules/*.c modules/web/*.c)
 add_library(rowmill_core STATIC ${library_sources} ${module_sources})
 target_include_directories(rowmill_core PUBLIC include src)
 target_link_libraries(rowmill_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m ${CMAKE_DL_LIBS})
+target_include_directories(rowmill_core SYSTEM PRIVATE ${HEADERS_INCLUDE_DIRS})
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set_source_files_properties(src/base/hash_avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
+  set_source_files_properties(src/base/hash_avx512.c PROPERTIES COMPILE_OPTIONS -mavx512f)
+endif()
 include(cmake/formats.cmake)
 include(cmake/triples.cmake)
 include(cmake/embed.cmake)
@@ -65,6 +71,7 @@ embed_files(rowmill_core rm_spark_driver python/rowmill/spark_driver.py)
 
 add_executable(rowmill src/cli/program.c)
 target_link_libraries(rowmill PRIVATE rowmill_core)
+include(cmake/linking.cmake)
 include(cmake/opencv.cmake)
 
 # The public API, for programs and bindings.

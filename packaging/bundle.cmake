@@ -14,12 +14,11 @@ foreach(name IN LISTS names)
   list(APPEND libraries ${path})
 endforeach()
 
-file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${COMMAND_FILE} LIBRARIES ${libraries}
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${COMMAND_FILE} LIBRARIES ${LIBRARY_FILE} ${libraries}
      RESOLVED_DEPENDENCIES_VAR linked
      PRE_EXCLUDE_REGEXES "^(ld-linux|lib(c|m|z|gcc_s|stdc\\+\\+)\\.so)")
 foreach(path IN LISTS libraries linked)
   get_filename_component(name ${path} NAME)
-  debian_package_of(*/${name} owner)
-  get_filename_component(notice /usr/share/doc/${owner}/copyright REALPATH)
+  debian_licence_of(*/${name} owner notice)
   file(INSTALL ${notice} DESTINATION ${package}/licenses RENAME ${owner}.txt)
 endforeach()

@@ -19,3 +19,11 @@ function(debian_package_of file result)
   string(REGEX MATCH "^[^:,]+" package "${owners}")
   set(${result} ${package} PARENT_SCOPE)
 endfunction()
+
+# Sets `package` as above, and `notice` to the file with its licence.
+function(debian_licence_of file package notice)
+  debian_package_of(${file} owner)
+  get_filename_component(path /usr/share/doc/${owner}/copyright REALPATH)
+  set(${package} ${owner} PARENT_SCOPE)
+  set(${notice} ${path} PARENT_SCOPE)
+endfunction()

@@ -9,9 +9,11 @@ install(TARGETS rowmill_native rowmill_shared LIBRARY DESTINATION rowmill COMPON
 install(TARGETS rowmill DESTINATION rowmill/bin COMPONENT python)
 install(PROGRAMS $<TARGET_FILE:rowmill_launcher> DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME rowmill
         COMPONENT python)
+install_licences(rowmill/licenses COMPONENT python)
 
 if(ROWMILL_BUNDLE)
   install(CODE "set(COMMAND_FILE \"$<TARGET_FILE:rowmill>\")
+                set(LIBRARY_FILE \"$<TARGET_FILE:rowmill_shared>\")
                 set(COMPILER \"${CMAKE_C_COMPILER}\")" COMPONENT python)
   install(SCRIPT ${CMAKE_CURRENT_LIST_DIR}/bundle.cmake COMPONENT python)
 elseif(TARGET rowmill-opencv)

@@ -1,25 +1,30 @@
-#include "base/hash.h"
+#include "base/hash_kernel.h"
 
 #include <errno.h>
 #include <sys/random.h>
 
-/* On x86 the library picks its vector width at run time, but only under another name. */
-#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
-#include <xxh_x86dispatch.h>
-#else
-#include <xxhash.h>
+RM_DEFINE_HASHES(rm_hashes_plain)
+
+static const rm_hashes *hashes_for(size_t size)
+{
+#ifdef RM_X86
+    const rm_cpu_level level = size > XXH3_MIDSIZE_MAX ? rm_cpu() : RM_CPU_PLAIN;
+
+    if (level != RM_CPU_PLAIN)
+        return level == RM_CPU_AVX512 ? &rm_hashes_avx512 : &rm_hashes_avx2;
 #endif
+    (void)size;
+    return &rm_hashes_plain;
+}
 
 uint64_t rm_checksum(rowmill_bytes bytes)
 {
-    return XXH3_64bits(bytes.data, bytes.size);
+    return hashes_for(bytes.size)->narrow(bytes);
 }
 
 rm_wide_hash rm_wide_hash_of(rowmill_bytes bytes)
 {
-    const XXH128_hash_t hash = XXH3_128bits(bytes.data, bytes.size);
-
-    return (rm_wide_hash){hash.low64, hash.high64};
+    return hashes_for(bytes.size)->wide(bytes);
 }
 
 uint64_t rm_random_id(void)

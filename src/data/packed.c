@@ -1,8 +1,8 @@
 #include "data/packed.h"
 
+#include "base/isal.h"
 #include "data/avro_wire.h"
 
-#include <isa-l/igzip_lib.h>
 #include <stdlib.h>
 
 #define MARK "\xff\xff\xff\xff\x0f" /* 2^32 - 1, as a varint */
@@ -78,13 +78,13 @@ rowmill_status rm_unpack_cell(rm_inflater *inflater, rowmill_bytes *cell, rowmil
 
     struct inflate_state *state = inflater->state;
     char *bytes = text->data + LEAD + skipped;
-    isal_inflate_init(state);
-    state->crc_flag = ISAL_GZIP;
+    RM_TRY(rm_inflate_start(state, ISAL_GZIP, err));
     state->next_in = (uint8_t *)in.at;
     state->avail_in = (uint32_t)rm_parser_left(&in);
     state->next_out = (uint8_t *)bytes - skipped;
     state->avail_out = (uint32_t)(skipped + size);
-    const bool is_whole = !in.failed && isal_inflate(state) == ISAL_DECOMP_OK && !state->avail_out;
+    const bool is_whole =
+        !in.failed && rm_isal.isal_inflate(state) == ISAL_DECOMP_OK && !state->avail_out;
     const size_t kept = is_whole ? join_pieces(bytes, size, &pieces) : 0;
     if (!is_whole || pieces.failed)
         return rm_fail(err, ROWMILL_CORRUPT, "its gzip data is damaged");

@@ -1,10 +1,9 @@
 #include "formats/block_codec.h"
 
 #include "base/arena.h"
+#include "base/isal.h"
 
 #include <bzlib.h>
-#include <isa-l/crc.h>
-#include <isa-l/igzip_lib.h>
 #include <lz4.h>
 #include <lzma.h>
 #include <stdlib.h>
@@ -60,15 +59,14 @@ static rowmill_status inflate_block(const expansion *self, unsigned wrapping, ro
 
     if (!state)
         RM_NEED(state = self->coder->inflate = malloc(sizeof *state));
-    isal_inflate_init(state);
-    state->crc_flag = wrapping;
+    RM_TRY(rm_inflate_start(state, wrapping, err));
     state->next_in = (uint8_t *)self->in.data;
     state->avail_in = (uint32_t)self->in.size;
     while (state->block_state != ISAL_BLOCK_FINISH) {
         RM_TRY(more_room(self, &room, &size, err));
         state->next_out = (uint8_t *)room;
         state->avail_out = (uint32_t)size;
-        if (isal_inflate(state) != ISAL_DECOMP_OK ||
+        if (rm_isal.isal_inflate(state) != ISAL_DECOMP_OK ||
             (state->avail_out == size && state->block_state != ISAL_BLOCK_FINISH))
             return damaged("deflate", err);
         self->out->size += size - state->avail_out;
@@ -176,13 +174,14 @@ static bool has_crc_of(rowmill_bytes block, const char *plain, size_t size)
     rm_parser in = rm_parser_of(block);
 
     rm_get_bytes(&in, block.size - 4);
-    return crc32_gzip_refl(0, (const unsigned char *)plain, size) == rm_get_big32(&in);
+    return rm_isal.crc32_gzip_refl(0, (const unsigned char *)plain, size) == rm_get_big32(&in);
 }
 
 static rowmill_status expand_avro_snappy(const expansion *self, rowmill_error *err)
 {
     rm_parser in = rm_parser_of(self->in);
 
+    RM_TRY(rm_isal_load(err));
     RM_TRY(expand_snappy(self, rm_get_bytes(&in, self->in.size - 4), err));
     return has_crc_of(self->in, self->out->data + self->start, self->out->size - self->start)
                ? ROWMILL_OK
@@ -206,7 +205,8 @@ bool rm_block_expand_snappies(const rowmill_bytes *blocks, rm_buffer *out, rowmi
     char *room = rm_buffer_room(out, total);
     for (size_t l = 0; room && l < RM_SNAPPY_LANES; room += streams[l++].size + RM_PAD)
         plain[l] = rm_bytes(streams[l].out = room, streams[l].size);
-    if (!room || rm_snappy_expand(streams, RM_SNAPPY_LANES) < RM_SNAPPY_LANES)
+    if (!room || rm_isal_load(&(rowmill_error){0}) != ROWMILL_OK ||
+        rm_snappy_expand(streams, RM_SNAPPY_LANES) < RM_SNAPPY_LANES)
         return false;
     for (size_t l = 0; l < RM_SNAPPY_LANES; l++)
         if (!has_crc_of(blocks[l], plain[l].data, plain[l].size))
@@ -284,10 +284,11 @@ rowmill_status rm_block_compress(rm_block_coder *coder, rm_block_codec codec, ro
         return rm_fail(err, ROWMILL_UNSUPPORTED,
                        "a row is larger than this format's limit of %zu MiB",
                        RM_BLOCK_LIMIT / RM_MIB);
+    RM_TRY(rm_isal_load(err));
     if (!coder->deflate)
         RM_NEED(coder->deflate = calloc(1, sizeof *coder->deflate));
     struct isal_zstream *stream = &coder->deflate->stream;
-    isal_deflate_stateless_init(stream);
+    rm_isal.isal_deflate_stateless_init(stream);
     stream->level = 1;
     stream->level_buf = coder->deflate->work;
     stream->level_buf_size = sizeof coder->deflate->work;
@@ -297,7 +298,7 @@ rowmill_status rm_block_compress(rm_block_coder *coder, rm_block_codec codec, ro
     stream->avail_in = (uint32_t)block.size;
     stream->avail_out = (uint32_t)size;
     RM_NEED(stream->next_out = (uint8_t *)rm_buffer_room(out, size));
-    if (isal_deflate_stateless(stream) != COMP_OK)
+    if (rm_isal.isal_deflate_stateless(stream) != COMP_OK)
         return rm_fail(err, ROWMILL_IO, "a block of %zu bytes could not be compressed", block.size);
     out->size += size - stream->avail_out;
     return ROWMILL_OK;

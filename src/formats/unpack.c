@@ -1,13 +1,13 @@
 #include "formats/unpack.h"
 
 #include "base/buffer.h"
+#include "base/isal.h"
 #include "formats/spooler.h"
 
 #include <bzlib.h>
 #include <errno.h>
 #include <iconv.h>
 #include <inttypes.h>
-#include <isa-l/igzip_lib.h>
 #include <lzma.h>
 #include <zstd.h>
 
@@ -119,15 +119,14 @@ static rowmill_status copy_gzip_member(unpacker *self, rowmill_error *err)
 {
     struct inflate_state *state = self->gzip;
 
-    isal_inflate_init(state);
-    state->crc_flag = ISAL_GZIP;
+    RM_TRY(rm_inflate_start(state, ISAL_GZIP, err));
     while (state->block_state != ISAL_BLOCK_FINISH) {
         const bool starved = self->unread.size == 0;
         state->next_in = (uint8_t *)self->unread.data;
         state->avail_in = (uint32_t)self->unread.size;
         state->next_out = (uint8_t *)self->output;
         state->avail_out = (uint32_t)self->room;
-        if (isal_inflate(state) < 0)
+        if (rm_isal.isal_inflate(state) < 0)
             return damaged(self, "gzip", false, err);
         if (starved && state->avail_out == self->room && state->block_state != ISAL_BLOCK_FINISH) {
             if (!self->is_cut)

@@ -1,9 +1,9 @@
 #include "formats/warc_body.h"
 
+#include "base/isal.h"
 #include "base/library.h"
 
 #include <brotli/decode.h>
-#include <isa-l/igzip_lib.h>
 #include <md5.h>
 #include <sha1.h>
 #include <sha2.h>
@@ -105,14 +105,13 @@ static rowmill_status inflate_body(decoding *self, unsigned wrapping, rowmill_er
     if (!state)
         RM_NEED(state = self->decoder->inflate = malloc(sizeof *state));
     do {
-        isal_inflate_init(state);
+        RM_TRY(rm_inflate_start(state, wrapping, err));
         self->members += wrapping == ISAL_GZIP;
-        state->crc_flag = wrapping;
         state->next_in = (uint8_t *)self->in.data;
         state->avail_in = (uint32_t)self->in.size;
         for (self->is_whole = false; !self->is_whole && (state->next_out = next_room(self));) {
             state->avail_out = STEP;
-            if (isal_inflate(state) != ISAL_DECOMP_OK)
+            if (rm_isal.isal_inflate(state) != ISAL_DECOMP_OK)
                 return ROWMILL_OK;
             self->out->size += STEP - state->avail_out;
             self->is_whole = state->block_state == ISAL_BLOCK_FINISH;

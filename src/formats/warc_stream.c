@@ -1,6 +1,7 @@
 #include "formats/warc_stream.h"
 
-#include <isa-l/igzip_lib.h>
+#include "base/isal.h"
+
 #include <stdlib.h>
 
 #define WINDOW (256 * RM_KIB)
@@ -55,9 +56,7 @@ static rowmill_status start_member(rm_warc_stream *self, rowmill_error *err)
     if (!self->is_gzip)
         return ROWMILL_OK;
     RM_NEED(self->inflate || (self->inflate = malloc(sizeof *self->inflate)));
-    isal_inflate_init(self->inflate);
-    self->inflate->crc_flag = ISAL_GZIP;
-    return ROWMILL_OK;
+    return rm_inflate_start(self->inflate, ISAL_GZIP, err);
 }
 
 rowmill_status rm_warc_seek(rm_warc_stream *self, rm_warc_place place, rowmill_error *err)
@@ -89,7 +88,7 @@ static rowmill_status inflate_more(rm_warc_stream *self, size_t most, rowmill_er
         RM_TRY(rm_warc_raw(self, self->next, LONGEST_GZIP_HEADER, &in, err));
         state->next_in = (uint8_t *)in.data;
         state->avail_in = (uint32_t)in.size;
-        const int result = isal_inflate(state);
+        const int result = rm_isal.isal_inflate(state);
         self->ended = state->block_state == ISAL_BLOCK_FINISH;
         if (result != ISAL_DECOMP_OK)
             self->damage = RM_CORRUPT_MEMBER;

@@ -293,11 +293,14 @@ static rowmill_status pick_layers(rm_reader *reader, rowmill_bytes cut, rowmill_
             continue;
         const bool continues = reader->continues && end == cursor->block->rows &&
                                rm_cursor_following_key(cursor, &next) && rm_compare(next, cut) < 0;
+        /* A reader that has come back for more will do so again. */
+        cursor->glances = !reader->cache && !reader->has_stepped && end - cursor->row == 1;
         reader->layers[reader->layer_count++] = (rm_layer){.cursor = cursor,
                                                            .first = cursor->row,
                                                            .count = end - cursor->row,
                                                            .continues = continues};
     }
+    reader->has_stepped = true;
     return ROWMILL_OK;
 }
 

@@ -43,6 +43,7 @@ struct rm_reader {
     bool is_one_cell, must_jump;
     bool must_position; /* the cursors have yet to move to `start` */
 
+    bool has_stepped;
     rm_arena step; /* holds the latest batch */
     rm_layer *layers;
     size_t layer_count;

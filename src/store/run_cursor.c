@@ -195,12 +195,32 @@ rowmill_status rm_cursor_stored_keys(rm_run_cursor *cursor, rowmill_bytes *store
     return ROWMILL_OK;
 }
 
+static rowmill_status decode(rm_run_cursor *cursor, const rm_chunk *chunk, uint32_t first,
+                             uint32_t count, bool states_only, rm_arena *arena, rm_vector *out,
+                             rowmill_error *err)
+{
+    const rm_open_chunk *open;
+
+    if (cursor->loaded != cursor->block)
+        RM_TRY(enter_block(cursor, err));
+    rm_open_chunk *place = &cursor->open->chunks[chunk - cursor->block->chunks];
+    const bool forgets = cursor->glances && chunk->id >= RM_FIRST_COLUMN_ID && !place->rows;
+    const rm_arena_mark mark = rm_arena_save(&cursor->arena);
+    RM_TRY(load(cursor, chunk, &open, err));
+    RM_TRY(blame(cursor, rm_chunk_decode(open, first, count, states_only, arena, out, err), err));
+    if (!forgets)
+        return ROWMILL_OK;
+    RM_TRY(rm_vector_concat(out, 1, arena, out, err));
+    *place = (rm_open_chunk){0};
+    rm_arena_rewind(&cursor->arena, mark);
+    return ROWMILL_OK;
+}
+
 rowmill_status rm_cursor_column(rm_run_cursor *cursor, uint32_t id, rm_type type, uint32_t first,
                                 uint32_t count, rm_arena *arena, rm_vector *out, rowmill_error *err)
 {
     const rm_chunk *chunk = rm_block_chunk(cursor->block, id);
     const int64_t commit = rm_stamp(cursor->run->commit, 0, RM_ADD);
-    const rm_open_chunk *open;
 
     if (!chunk && (id == RM_TIMES || id == RM_STAMPS))
         return rm_vector_repeat(&(rm_value){.type = RM_TYPE_LONG,
@@ -210,9 +230,7 @@ rowmill_status rm_cursor_column(rm_run_cursor *cursor, uint32_t id, rm_type type
         return rm_vector_blank(type, count, RM_ABSENT, arena, out, err);
     if (type == RM_TYPE_NULL && chunk->states == 1U << RM_PRESENT)
         return rm_vector_blank(type, count, RM_PRESENT, arena, out, err);
-    RM_TRY(load(cursor, chunk, &open, err));
-    RM_TRY(blame(cursor, rm_chunk_decode(open, first, count, type == RM_TYPE_NULL, arena, out, err),
-                 err));
+    RM_TRY(decode(cursor, chunk, first, count, type == RM_TYPE_NULL, arena, out, err));
     if (out->type != type)
         RM_TRY(rm_vector_cast(out, type, arena, out, err));
     for (uint32_t i = 0; id == RM_STAMPS && commit && i < count; i++)
@@ -241,8 +259,5 @@ rowmill_status rm_cursor_enter_segment(rm_run_cursor *cursor, uint32_t segment, 
 rowmill_status rm_cursor_stored_column(rm_run_cursor *cursor, const rm_chunk *chunk,
                                        rm_arena *arena, rm_vector *out, rowmill_error *err)
 {
-    const rm_open_chunk *open;
-
-    RM_TRY(load(cursor, chunk, &open, err));
-    return blame(cursor, rm_chunk_decode(open, 0, open->rows, false, arena, out, err), err);
+    return decode(cursor, chunk, 0, cursor->block->rows, false, arena, out, err);
 }

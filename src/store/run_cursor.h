@@ -10,6 +10,9 @@ typedef struct rm_run_cursor {
     rm_run *run;
     rm_segment_file file;
     rm_chunk_cache *cache;
+    /* One row is wanted, once. Its cells' chunks are not kept, and so take turns in one piece of
+     * memory: fresh pages cost more than reading into them does. */
+    bool glances;
 
     const rm_block *block; /* NULL at the end */
     uint32_t row;          /* the next one of the block */

@@ -1,5 +1,6 @@
 """Installs each kind of package outside the checkout, and uses it: `./dev test-packages`."""
 
+import gzip
 import os
 import re
 import subprocess
@@ -139,8 +140,10 @@ def libraries_loaded(*words, **options):
 def test_wheel_brings_its_libraries(prefix):
     Path("a.xml").write_text("<all><r><n>1</n></r></all>")
     Path("a.ttl").write_text("<urn:a> <urn:b> 1 .")
+    Path("a.csv.gz").write_bytes(gzip.compress(b"n\n1\n"))
     rowmill = prefix / "bin/rowmill"
 
+    libraries_loaded(rowmill, "group", "a.csv.gz")
     libraries_loaded(
         rowmill, "import", "a.xml", "--table=b", "--record-tag=r", "--map=count(r/n)=c"
     )
@@ -148,10 +151,18 @@ def test_wheel_brings_its_libraries(prefix):
 
     own = {path for path in loaded if not SYSTEM_LIBRARY.search(path)}
     assert [path for path in own if not path.startswith(str(prefix))] == []
-    assert {"libzstd", "libxml2", "libserd"} <= {
+    assert {"libisal", "libxml2", "libserd"} <= {
         re.match(r"\w+", Path(path).name)[0] for path in own
     }
-    assert list(prefix.glob("lib/*/site-packages/rowmill/licenses/libzstd*"))
+
+
+@installed("wheel", "deb")
+def test_licences_of_what_is_built_in(prefix):
+    folder = "share/doc" if prefix == Path("/usr") else "lib/*/site-packages"
+
+    for name in "xxhash", "lz4", "zstd", "pcre2", "md", "bz2", "lzma":
+        (notice,) = prefix.glob(f"{folder}/rowmill/licenses/lib{name}-dev.txt")
+        assert "copyright" in notice.read_text().lower()
 
 
 @installed("wheel")
