@@ -1,8 +1,10 @@
 /* Python functions as the parts of jobs. A task takes the GIL once for each batch, or each key. */
 #include "native.h"
 
-/* More arguments than this go in a tuple. */
-#define FEW_ARGUMENTS 4
+/* Longer strings would lose more by being copied twice than they gain. */
+#define LONGEST_CUT_AVERAGE 128
+/* Py_TPFLAGS_HAVE_VECTORCALL, which the limited API names only from 3.12 on. */
+#define HAS_VECTORCALL (1UL << 11)
 
 typedef struct task_state {
     PyGILState_STATE gil;
@@ -102,61 +104,76 @@ static rowmill_status with_gil(rowmill_task *task,
                                   : rowmill_fail(task, "it was stopped");
 }
 
-/* An entry of a dictionary that is not a structure is made once for the batch. */
+/* What is made of an input once for the batch. */
+typedef struct input {
+    PyObject **entries; /* of a dictionary that holds no structures, as they are met */
+    PyObject *text;     /* or all of its strings, if cutting them out is quicker than decoding */
+} input;
+
 typedef struct batch {
     rowmill_task *task;
-    PyObject ***entries; /* by input, and NULL for those without such */
+    input *inputs;
+    PyObject *arguments;
+    bool reuses; /* the tuple: its items are passed on without it, so nothing caches its hash */
 } batch;
 
-ROWMILL_INLINE PyObject *argument_of(const batch *self, uint32_t input)
+static bool is_short_ascii(const rowmill_vector *strings)
 {
-    const rowmill_vector *column = &self->task->columns[input];
-    const uint32_t row = self->task->row;
-    const rowmill_value value = rowmill_vector_value(column, row);
+    if (strings->codes || strings->count == 0 || strings->ends != strings->begins + 1)
+        return false;
+    const size_t first = strings->begins[0], end = strings->begins[strings->count];
+    unsigned char all = 0;
 
-    if (!self->entries[input] || value.type == ROWMILL_NULL)
+    if ((end - first) / strings->count > LONGEST_CUT_AVERAGE)
+        return false;
+    for (size_t at = first; at < end; at++)
+        all |= (unsigned char)strings->text[at];
+    return all < 0x80;
+}
+
+static bool prepare_input(rowmill_task *task, const rowmill_vector *column, input *out)
+{
+    if (column->codes && column->type != ROWMILL_JSON && column->entries < task->end)
+        return (out->entries = rowmill_alloc(task, column->entries * sizeof(void *))) != NULL;
+    if (column->type != ROWMILL_STRING || task->end < column->count / 2 || !is_short_ascii(column))
+        return true;
+    out->text = PyUnicode_DecodeASCII(column->text + column->begins[0],
+                                      column->begins[column->count] - column->begins[0], NULL);
+    return out->text != NULL;
+}
+
+ROWMILL_INLINE PyObject *argument_of(const batch *self, uint32_t number)
+{
+    const rowmill_vector *column = &self->task->columns[number];
+    const input *made = &self->inputs[number];
+    const uint32_t row = self->task->row;
+
+    if (made->text && !(column->states && column->states[row]))
+        return PyUnicode_Substring(made->text, column->begins[row] - column->begins[0],
+                                   column->ends[row] - column->begins[0]);
+    const rowmill_value value = rowmill_vector_value(column, row);
+    if (!made->entries || value.type == ROWMILL_NULL)
         return to_python(value);
-    PyObject **entry = &self->entries[input][column->codes[row]];
+    PyObject **entry = &made->entries[column->codes[row]];
     return Py_XNewRef(*entry ? *entry : (*entry = to_python(value)));
 }
 
-static PyObject *call_with_many(const batch *self, PyObject *function)
-{
-    PyObject *arguments = PyTuple_New(self->task->width);
-
-    for (uint32_t i = 0; arguments && i < self->task->width; i++) {
-        PyObject *argument = argument_of(self, i);
-        if (!argument || PyTuple_SetItem(arguments, i, argument) < 0)
-            Py_CLEAR(arguments);
-    }
-    PyObject *result = arguments ? PyObject_Call(function, arguments, NULL) : NULL;
-    Py_XDECREF(arguments);
-    return result;
-}
-
-static PyObject *call_for_row(const batch *self, const native_part *part)
+static PyObject *call_for_row(batch *self, const native_part *part)
 {
     const uint32_t count = part->style == BY_ROW ? 1 : self->task->width;
-    PyObject *few[FEW_ARGUMENTS] = {0}, *result = NULL;
-    uint32_t made = 0;
 
-    if (count == 1 && part->style != BY_ROW) {
-        PyObject *only = argument_of(self, 0);
-        result = only ? PyObject_CallFunctionObjArgs(part->function, only, NULL) : NULL;
-        Py_XDECREF(only);
-        return result;
+    if (!self->reuses || !self->arguments || Py_REFCNT(self->arguments) > 1) {
+        Py_XDECREF(self->arguments);
+        if (!(self->arguments = PyTuple_New(count)))
+            return NULL;
     }
-    if (count > FEW_ARGUMENTS)
-        return call_with_many(self, part->function);
-    while (made < count &&
-           (few[made] = part->style == BY_ROW ? to_python(rowmill_whole_row(self->task))
-                                              : argument_of(self, made)))
-        made++;
-    if (made == count)
-        result = PyObject_CallFunctionObjArgs(part->function, few[0], few[1], few[2], few[3], NULL);
-    while (made--)
-        Py_DECREF(few[made]);
-    return result;
+    for (uint32_t i = 0; i < count; i++) {
+        PyObject *argument =
+            part->style == BY_ROW ? to_python(rowmill_whole_row(self->task)) : argument_of(self, i);
+        if (!argument || PyTuple_SetItem(self->arguments, i, argument) < 0)
+            return NULL;
+    }
+    return PyObject_Call(part->function, self->arguments, NULL);
 }
 
 static bool put(rowmill_task *task, PyObject *result)
@@ -232,7 +249,7 @@ static bool emit_pairs(rowmill_task *task, const native_part *self, PyObject *pa
     return is_good && !PyErr_Occurred();
 }
 
-static bool visit_rows(const batch *self, const native_part *part)
+static bool visit_rows(batch *self, const native_part *part)
 {
     rowmill_task *task = self->task;
     bool is_good = true;
@@ -250,19 +267,23 @@ static bool visit_rows(const batch *self, const native_part *part)
 
 static bool work_on_rows(rowmill_task *task, const native_part *part)
 {
-    const batch self = {task, rowmill_alloc(task, (task->width + 1) * sizeof(void *))};
-    const rowmill_vector *columns = task->columns;
+    batch self = {.task = task,
+                  .inputs = rowmill_alloc(task, (task->width + 1) * sizeof(input)),
+                  .reuses = PyType_GetFlags(Py_TYPE(part->function)) & HAS_VECTORCALL};
+    bool is_good = true;
 
-    if (!self.entries)
+    if (!self.inputs)
         return false;
-    for (uint32_t i = 0; i < task->width; i++)
-        if (columns[i].codes && columns[i].type != ROWMILL_JSON && columns[i].entries < task->end)
-            self.entries[i] = rowmill_alloc(task, columns[i].entries * sizeof(void *));
-    const bool is_done = visit_rows(&self, part);
-    for (uint32_t i = 0; i < task->width; i++)
-        for (uint32_t e = 0; self.entries[i] && e < columns[i].entries; e++)
-            Py_XDECREF(self.entries[i][e]);
-    return is_done;
+    for (uint32_t i = 0; is_good && part->style != BY_ROW && i < task->width; i++)
+        is_good = prepare_input(task, &task->columns[i], &self.inputs[i]);
+    is_good = is_good && visit_rows(&self, part);
+    Py_XDECREF(self.arguments);
+    for (uint32_t i = 0; i < task->width; i++) {
+        Py_XDECREF(self.inputs[i].text);
+        for (uint32_t e = 0; self.inputs[i].entries && e < task->columns[i].entries; e++)
+            Py_XDECREF(self.inputs[i].entries[e]);
+    }
+    return is_good;
 }
 
 static bool take_arrow(rowmill_task *task, const native_part *self, PyObject *capsules)

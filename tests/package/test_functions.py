@@ -1,6 +1,7 @@
 """Producers, mappers and reducers that are written in Python."""
 
 import datetime as dt
+import functools
 import os
 import signal
 import time
@@ -47,6 +48,22 @@ def test_a_producer_gets_the_columns_that_it_names(db):
     wanted = [f"shop{n % 3}/{None if n % 10 == 3 else n}" for n in range(COUNT)]
     assert derived(table).to_pylist() == [*wanted[:4], None, *wanted[5:]]
     assert (result.commit, result.counters["CELLS_WRITTEN"]) == (2, COUNT - 1)
+
+
+@pytest.mark.parametrize("odd", ["", None, "é"])
+def test_a_producer_gets_strings_that_do_not_repeat(db, odd):
+    texts = [odd if n % 100 == 7 else f"text {n}" for n in range(3000)]
+    db.import_(pa.table({"id": range(3000), "n": range(3000), "text": texts}), table="t", key="id")
+    db.table("t").produce(lambda n, text: repr(text), "derived:out")
+    assert derived(db.table("t")).to_pylist() == [repr(text) for text in texts]
+
+
+def test_a_producer_may_keep_its_arguments(table):
+    kept = []
+    table.produce(lambda *given: kept.append(given), "a", columns=["id", "shop"], type="long")
+    table.produce(functools.cache(lambda shop: shop * 2), "b", columns="shop")
+    assert kept == [(n, f"shop{n % 3}") for n in range(20)]
+    assert derived(table, "derived:b").to_pylist() == [f"shop{n % 3}" * 2 for n in range(20)]
 
 
 def test_a_producers_type_is_declared_or_found(table):
