@@ -175,20 +175,37 @@ RM_VECTORISED(void, , test_numbers,
               (const rm_vector *column, const rm_condition *condition, uint8_t *passes),
               (column, condition, passes))
 
+/* Texts that differ mostly do so in their first or last eight bytes, so only the rest of a long
+ * match takes a branch. */
+static void test_equality(rm_vector texts, rowmill_bytes literal, bool wanted,
+                          uint8_t *restrict passes)
+{
+    const size_t short_size = RM_MIN(literal.size, (size_t)8), tail_at = literal.size - short_size;
+    const uint64_t mask = rm_low_bits(8 * (unsigned)short_size), head = rm_load64(literal.data),
+                   tail = rm_load64(literal.data + tail_at);
+
+    for (size_t row = 0; row < texts.count; row++) {
+        const rowmill_bytes text = rm_vector_entry(&texts, row);
+        const size_t last = text.size == literal.size ? tail_at : 0;
+        const uint64_t difference =
+            ((rm_load64(text.data) ^ head) | (rm_load64(text.data + last) ^ tail)) & mask;
+        bool same = !(difference | (text.size ^ literal.size));
+
+        if (RM_UNLIKELY(tail_at > 8 && same))
+            same = rm_same_padded(text.data, literal.data, tail_at);
+        passes[row] &= same == wanted;
+    }
+}
+
 /* Of a vector without codes. The literal is padded. */
 static void test_texts(rm_vector texts, rowmill_bytes literal, unsigned wanted,
                        uint8_t *restrict passes)
 {
-    const bool is_equality = wanted == RM_EQUAL || wanted == RM_UNEQUAL;
-
-    for (size_t row = 0; is_equality && row < texts.count; row++) {
-        const rowmill_bytes text = rm_vector_entry(&texts, row);
-        const bool same = (text.size == literal.size) &
-                          rm_same_padded(text.size < literal.size ? literal.data : text.data,
-                                         literal.data, literal.size);
-        passes[row] &= same == (wanted == RM_EQUAL);
+    if (wanted == RM_EQUAL || wanted == RM_UNEQUAL) {
+        test_equality(texts, literal, wanted == RM_EQUAL, passes);
+        return;
     }
-    for (size_t row = 0; !is_equality && row < texts.count; row++) {
+    for (size_t row = 0; row < texts.count; row++) {
         const int order = rm_compare_padded(rm_vector_entry(&texts, row), literal);
         passes[row] &= (wanted & ORDER_BIT(order, 0)) != 0;
     }

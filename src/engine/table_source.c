@@ -415,10 +415,12 @@ static rowmill_status pass(const void *context, const rm_batch *batch, rm_arena 
 static rowmill_status plan_sieve(table_source *self, rowmill_error *err)
 {
     rm_source *source = &self->base;
+    rm_value *equals;
     bool *needs;
 
     if (self->newest_request.count || self->request.rows == RM_ROWS_ANYHOW)
         return ROWMILL_OK;
+    RM_NEW_ZERO(equals, &source->arena, self->request.count);
     RM_NEW_ZERO(needs, &source->arena, self->request.count);
     for (size_t c = 0; c < source->condition_count; c++) {
         rm_condition condition = source->conditions[c];
@@ -433,10 +435,13 @@ static rowmill_status plan_sieve(table_source *self, rowmill_error *err)
         if (is_decoded)
             continue;
         needs[own->index] = true;
+        if (condition.comparison == RM_EQUAL && rm_type_is_text(condition.value.type) &&
+            condition.value.type == self->selections[own->index].column->type)
+            equals[own->index] = condition.value;
         condition.column = RM_FIRST_CELL + own->index;
         RM_PUSH(self->sifted, self->sifted_count, &source->arena, condition);
     }
-    self->sieve = (rm_sieve){needs, pass, self};
+    self->sieve = (rm_sieve){needs, pass, self, equals};
     self->request.sieve = self->sifted_count ? &self->sieve : NULL;
     return ROWMILL_OK;
 }

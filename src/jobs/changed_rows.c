@@ -1,8 +1,8 @@
-/* A changed row comes from a scan where that is quicker, and is looked up otherwise. The scan is of
- * the recent runs alone if what they hold is newest, or of the table if many rows have changed. */
+/* Changed rows come from a scan: of the recent runs alone if what they hold is newest, of the table
+ * if many rows have changed, and otherwise of just those rows. What it lacks is looked up. */
 #include "jobs/changed_rows.h"
 
-/* A look-up costs about as much as scanning this many rows. */
+/* Seeking out a row costs about as much as scanning this many rows. */
 #define ROWS_PER_LOOK_UP 64
 #define MOST_WAITING 4096
 
@@ -119,11 +119,13 @@ static rowmill_status pick(picker *self, rowmill_bytes start, rowmill_bytes limi
     const bool are_many = self->entities.count * self->changes->spans * ROWS_PER_LOOK_UP > largest;
     self->scans_recent =
         self->changes->recent_is_newest && (!are_many || self->request->cells.count == 1);
-    if (self->entities.count && (are_many || self->scans_recent)) {
+    if (self->entities.count) {
         RM_TRY(rm_reader_open(self->request->table,
                               self->scans_recent ? self->changes->recent : all, &self->keyed, NULL,
                               &self->scan, err));
-        RM_TRY(rm_reader_seek(self->scan, rm_vector_text(&self->entities, 0), limit, err));
+        RM_TRY(are_many || self->scans_recent
+                   ? rm_reader_seek(self->scan, rm_vector_text(&self->entities, 0), limit, err)
+                   : rm_reader_seek_entities(self->scan, &self->entities, err));
     }
     while (self->scan && self->next < self->entities.count) {
         RM_TRY(rm_reader_next(self->scan, &rows, err));

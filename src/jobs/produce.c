@@ -12,6 +12,7 @@
 #define REGEX_SOURCE (RM_PRODUCER_SOURCE + 1)
 #define WRITES_PER_SPAN 262144
 #define WRITES_WORTH_THREADS 16384
+#define BLOCKS_WORTH_THREADS 64
 
 typedef struct worker_state {
     rm_table_feed feed;
@@ -149,10 +150,15 @@ static rowmill_status add_spans(attempt *self, rowmill_bytes start, rowmill_byte
         RM_TRY(rm_changes_plan(&self->output, since, &self->notes, &self->arena, &changes, err));
     const rm_snapshot *scope = changes ? rm_changes_scope(changes) : self->view;
     const uint64_t writes = rm_snapshot_writes(scope);
+    /* Unless the changes are the newest, a few of them can make it read many of the table's blocks.
+     */
+    const bool reads_widely =
+        changes && !changes->recent_is_newest && writes <= WRITES_PER_SPAN &&
+        RM_MIN(writes, rm_snapshot_writes(self->view) / RM_BLOCK_ROWS) > BLOCKS_WORTH_THREADS;
+    const bool is_shared = reads_widely || (changes && writes > WRITES_WORTH_THREADS);
     const size_t parts =
-        RM_MAX(rm_run_parts(self->runtime, writes),
-               changes && writes > WRITES_WORTH_THREADS ? rm_job_width(self->runtime) : 1);
-    RM_TRY(rm_plan_ranges(self->request.table, scope, start, limit,
+        RM_MAX(rm_run_parts(self->runtime, writes), is_shared ? rm_job_width(self->runtime) : 1);
+    RM_TRY(rm_plan_ranges(self->request.table, reads_widely ? self->view : scope, start, limit,
                           changes ? RM_MAX(parts, writes / WRITES_PER_SPAN) : parts, &self->arena,
                           &ranges, err));
     for (size_t r = 0; r < ranges.count; r++)

@@ -2,6 +2,7 @@
 
 #include "base/cpu.h"
 #include "base/hash.h"
+#include "store/map_rows.h"
 
 #include <stdlib.h>
 
@@ -19,8 +20,15 @@ size_t rm_writes_size(const rm_batch *writes)
     return size;
 }
 
-uint32_t rm_block_length(const rm_batch *writes, const uint32_t *order, uint32_t first,
-                         size_t row_size)
+static rowmill_bytes entity_at(const rm_block_encoder *self, const rm_vector *keys, uint32_t row)
+{
+    const rowmill_bytes key = rm_vector_text(keys, row);
+
+    return self->maps ? rm_bytes(key.data, rm_entity_length(self->maps, key)) : key;
+}
+
+uint32_t rm_block_length(const rm_block_encoder *self, const rm_batch *writes,
+                         const uint32_t *order, uint32_t first, size_t row_size)
 {
     const rm_vector *keys = &writes->columns[RM_KEYS];
     const size_t left = writes->count - first,
@@ -29,11 +37,11 @@ uint32_t rm_block_length(const rm_batch *writes, const uint32_t *order, uint32_t
 
     if (even == left)
         return even;
-    /* Readers have less to do if a key's versions stay together. */
-    const rowmill_bytes next = rm_vector_text(keys, order ? order[first + even] : first + even);
+    /* Readers have less to do if an entity's writes stay together. */
+    const rowmill_bytes next = entity_at(self, keys, order ? order[first + even] : first + even);
     for (uint32_t length = even; length > even / 2; length--) {
         const uint32_t last = first + length - 1;
-        if (!rm_equal(rm_vector_text(keys, order ? order[last] : last), next))
+        if (!rm_equal(entity_at(self, keys, order ? order[last] : last), next))
             return length;
     }
     return even;
@@ -91,6 +99,33 @@ static rowmill_status note_filled(rm_block_encoder *self, const rm_vector *value
     return ROWMILL_OK;
 }
 
+static rowmill_status note_map_cells(rm_block_encoder *self, const rm_vector *cells,
+                                     rowmill_error *err)
+{
+    const uint8_t *states = cells->states;
+
+    if (self->in_maps.size == 0)
+        rm_put_repeated(&self->in_maps, false, cells->count);
+    RM_TRY(rm_buffer_check(&self->in_maps, err));
+    uint8_t *in_maps = (uint8_t *)self->in_maps.data;
+    for (size_t row = 0, count = cells->count; row < count; row++)
+        in_maps[row] |= !states || states[row] != RM_ABSENT;
+    return ROWMILL_OK;
+}
+
+static rowmill_status note_headed(rm_block_encoder *self, rm_vector keys, rm_block *block,
+                                  rowmill_error *err)
+{
+    uint32_t *heads;
+
+    RM_TRY(rm_vector_flatten(&keys, &self->scratch, &keys, err));
+    RM_NEW(heads, &self->scratch, keys.count);
+    const uint32_t count =
+        rm_list_rows((const uint8_t *)self->in_maps.data, keys.count, false, heads);
+    block->is_headed = rm_rows_are_headed(self->maps, &keys, heads, count);
+    return ROWMILL_OK;
+}
+
 static void list_chunk(rm_block_encoder *self, rm_block *block, uint32_t id, unsigned states,
                        size_t start)
 {
@@ -126,6 +161,8 @@ static rowmill_status encode_column(rm_block_encoder *self, uint32_t c, const rm
         bound_times(values->integers, values->count, block);
     if (column->id == RM_STAMPS)
         note_kinds(values, block);
+    if (column->is_map)
+        RM_TRY(note_map_cells(self, values, err));
     list_chunk(self, block, column->id, states, start);
     return column->id >= RM_MARKER ? note_filled(self, values, block, err) : ROWMILL_OK;
 }
@@ -143,6 +180,7 @@ static void list_block(rm_block_encoder *self, const rm_block *block)
     rm_put_varint(footer, block->distinct_keys);
     rm_put_byte(footer, (block->has_deletes ? RM_BLOCK_HAS_DELETES : 0) |
                             (block->hides ? RM_BLOCK_HIDES : 0) |
+                            (block->is_headed ? RM_BLOCK_IS_HEADED : 0) |
                             (block->is_filled && !block->has_deletes ? RM_BLOCK_IS_FILLED : 0));
     rm_put_varint(footer, (uint64_t)block->least_time);
     rm_put_varint(footer, (uint64_t)block->most_time);
@@ -150,6 +188,17 @@ static void list_block(rm_block_encoder *self, const rm_block *block)
     rm_put_sized(footer, block->last_key);
     rm_put_varint(footer, block->chunk_count);
     rm_put_bytes(footer, rm_buffer_bytes(&self->chunk_list));
+}
+
+/* The block's rows of a column, in place of whatever the scratch arena held. */
+static rowmill_status cut_out(rm_block_encoder *self, rm_vector *values, const uint32_t *order,
+                              uint32_t first, uint32_t count, rowmill_error *err)
+{
+    rm_arena_reset(&self->scratch);
+    if (order)
+        return rm_vector_take(values, order + first, count, &self->scratch, values, err);
+    *values = rm_vector_slice(values, first, count);
+    return ROWMILL_OK;
 }
 
 rowmill_status rm_encode_block(rm_block_encoder *self, const rm_batch *writes,
@@ -163,7 +212,7 @@ rowmill_status rm_encode_block(rm_block_encoder *self, const rm_batch *writes,
         self->footer.size = self->first_key.size = 0;
         rm_put_header(&self->out, RM_SEGMENT_MAGIC);
     }
-    self->chunk_list.size = self->least_states.size = 0;
+    self->chunk_list.size = self->least_states.size = self->in_maps.size = 0;
     if (keys) {
         const size_t start = self->out.size;
         block.distinct_keys = keys->block->distinct_keys;
@@ -176,12 +225,13 @@ rowmill_status rm_encode_block(rm_block_encoder *self, const rm_batch *writes,
         rm_vector values = writes->columns[self->columns[c].place];
         if (values.count == 0)
             continue;
-        rm_arena_reset(&self->scratch);
-        if (order)
-            RM_TRY(rm_vector_take(&values, order + first, count, &self->scratch, &values, err));
-        else
-            values = rm_vector_slice(&values, first, count);
+        RM_TRY(cut_out(self, &values, order, first, count, err));
         RM_TRY(encode_column(self, c, &values, &block, err));
+    }
+    if (self->in_maps.size && !keys) {
+        rm_vector own = writes->columns[RM_KEYS];
+        RM_TRY(cut_out(self, &own, order, first, count, err));
+        RM_TRY(note_headed(self, own, &block, err));
     }
     list_block(self, &block);
     RM_TRY(rm_buffer_check(&self->chunk_list, err));
@@ -218,6 +268,7 @@ void rm_block_encoder_free(rm_block_encoder *self)
     rm_buffer_free(&self->footer);
     rm_buffer_free(&self->chunk_list);
     rm_buffer_free(&self->least_states);
+    rm_buffer_free(&self->in_maps);
     rm_buffer_free(&self->first_key);
     rm_buffer_free(&self->last_key);
 }

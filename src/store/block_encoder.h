@@ -8,25 +8,27 @@ typedef struct rm_stored_column {
     uint32_t id;
     uint32_t place; /* in the batches */
     rm_compression compression;
+    bool is_map;
 } rm_stored_column;
 
-/* Start one with `columns`, `width` and the rest zero. */
+/* Start one with `columns`, `width`, `maps` and the rest zero. */
 typedef struct rm_block_encoder {
     const rm_stored_column *columns; /* by rising id, from RM_KEYS */
     uint32_t width;
+    const rm_layout *maps; /* the table's layout if a column is a map family, else NULL */
     rm_encoder encoder;
     rm_column_memory *memories;
     rm_arena scratch;
 
     rm_buffer out; /* the caller may empty it at any time */
-    rm_buffer footer, chunk_list, least_states, first_key, last_key;
+    rm_buffer footer, chunk_list, least_states, in_maps, first_key, last_key;
     uint32_t block_count;
     uint64_t rows;
 } rm_block_encoder;
 
 /* How many of the rows from `first` on the next block should take. */
-uint32_t rm_block_length(const rm_batch *writes, const uint32_t *order, uint32_t first,
-                         size_t row_size);
+uint32_t rm_block_length(const rm_block_encoder *self, const rm_batch *writes,
+                         const uint32_t *order, uint32_t first, size_t row_size);
 /* Roughly what a batch takes in memory. */
 size_t rm_writes_size(const rm_batch *writes);
 

@@ -317,6 +317,26 @@ rowmill_status rm_chunk_decode(const rm_open_chunk *chunk, uint32_t first, uint3
     return ROWMILL_OK;
 }
 
+rowmill_status rm_chunk_gather(const rm_open_chunk *chunk, uint32_t first, const uint32_t *rows,
+                               uint32_t count, bool states_only, rm_arena *arena, rm_vector *out,
+                               rowmill_error *err)
+{
+    rm_vector *singles;
+
+    if (chunk->summary == RM_PRESENT && !states_only && chunk->type != RM_TYPE_NULL &&
+        !rm_type_is_text(chunk->type)) {
+        RM_TRY(rm_vector_new(chunk->type, count, arena, out, err));
+        for (uint32_t i = 0; i < count; i++)
+            out->words[i] = rm_packed_at(chunk->values, first + rows[i]);
+        rm_widen(chunk->narrowing, out->words, count);
+        return ROWMILL_OK;
+    }
+    RM_NEW(singles, arena, count);
+    for (uint32_t i = 0; i < count; i++)
+        RM_TRY(rm_chunk_decode(chunk, first + rows[i], 1, states_only, arena, &singles[i], err));
+    return rm_vector_concat(singles, count, arena, out, err);
+}
+
 void rm_chunks_prefetch(const rm_open_chunk *chunks, size_t count, uint32_t row)
 {
     for (const rm_open_chunk *chunk = chunks; chunk < chunks + count; chunk++) {

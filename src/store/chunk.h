@@ -56,6 +56,10 @@ rowmill_status rm_chunk_open(rowmill_bytes body, uint32_t rows, rm_open_chunk *o
 rowmill_status rm_chunk_decode(const rm_open_chunk *chunk, uint32_t first, uint32_t count,
                                bool states_only, rm_arena *arena, rm_vector *out,
                                rowmill_error *err);
+/* The same for the one or more rows `first + rows[i]`, each decoded on its own. */
+rowmill_status rm_chunk_gather(const rm_open_chunk *chunk, uint32_t first, const uint32_t *rows,
+                               uint32_t count, bool states_only, rm_arena *arena, rm_vector *out,
+                               rowmill_error *err);
 /* Starts to bring a row of some chunks in from memory, all at once. It skips those not open. */
 void rm_chunks_prefetch(const rm_open_chunk *chunks, size_t count, uint32_t row);
 

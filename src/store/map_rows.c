@@ -51,6 +51,20 @@ rowmill_status rm_find_entities(const rm_layout *layout, const rm_vector *keys,
     return ROWMILL_OK;
 }
 
+bool rm_rows_are_headed(const rm_layout *layout, const rm_vector *keys, const uint32_t *heads,
+                        uint32_t count)
+{
+    for (uint32_t h = 0; h < count; h++) {
+        const rowmill_bytes key = rm_vector_entry(keys, heads[h]);
+        const uint32_t end = h + 1 < count ? heads[h + 1] : keys->count;
+
+        if (rm_entity_length(layout, key) != key.size ||
+            !belongs_to(rm_vector_entry(keys, end - 1), key))
+            return false;
+    }
+    return true;
+}
+
 /* The entity of a row, which is not before `from`. Counting a few at a time spares branches. */
 RM_INLINE uint32_t entity_at(const rm_entity_rows *entities, uint32_t from, uint32_t at)
 {

@@ -17,6 +17,10 @@ typedef struct rm_entity_rows {
 rowmill_status rm_find_entities(const rm_layout *layout, const rm_vector *keys,
                                 const uint8_t *is_own, bool may_repeat, rm_arena *arena,
                                 rm_entity_rows *out, rowmill_error *err);
+/* Whether rows with these keys, which have no codes, are headed as a block is. `heads` lists those
+ * that are no map's cells. */
+bool rm_rows_are_headed(const rm_layout *layout, const rm_vector *keys, const uint32_t *heads,
+                        uint32_t count);
 /* Gives each entity the first of a map family's cells that has this qualifier. */
 rowmill_status rm_pick_qualifier(const rm_entity_rows *entities, const rm_vector *keys,
                                  rowmill_bytes qualifier, const rm_vector *cells, rm_arena *arena,

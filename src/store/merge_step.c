@@ -7,21 +7,40 @@
 /* Decoding one row alone costs about as much as this many in a stretch. */
 #define ROWS_PER_SINGLE 64
 
-static rowmill_status load_rows(rm_reader *reader, rm_run_cursor *cursor, uint32_t first,
+static rowmill_status load_keys(rm_reader *reader, const rm_layer *layer, const uint32_t *rows,
+                                uint32_t count, rm_vector *out, rowmill_error *err)
+{
+    rm_vector *singles;
+
+    if (!rows)
+        return rm_cursor_keys(layer->cursor, layer->first, count, true, &reader->step, out, err);
+    RM_NEW(singles, &reader->step, count);
+    for (uint32_t i = 0; i < count; i++)
+        RM_TRY(rm_cursor_keys(layer->cursor, layer->first + rows[i], 1, true, &reader->step,
+                              &singles[i], err));
+    return rm_vector_concat(singles, count, &reader->step, out, err);
+}
+
+/* These rows of the layer, or without `rows` its first `count`. */
+static rowmill_status load_rows(rm_reader *reader, const rm_layer *layer, const uint32_t *rows,
                                 uint32_t count, uint32_t place, rm_vector *out, rowmill_error *err)
 {
     const rm_track *track = &reader->tracks[place];
+    const uint32_t first = layer->first;
+    rm_run_cursor *cursor = layer->cursor;
     rm_arena *arena = &reader->step;
     rm_vector stamps;
 
     if (place == RM_KEYS)
-        return rm_cursor_keys(cursor, first, count, true, arena, out, err);
+        return load_keys(reader, layer, rows, count, out, err);
     if (place < RM_MARKER)
-        return rm_cursor_column(cursor, place, RM_TYPE_LONG, first, count, arena, out, err);
+        return rm_cursor_gather(cursor, place, RM_TYPE_LONG, first, rows, count, arena, out, err);
     if (track->aspect != RM_CELL_STAMP)
-        return rm_cursor_column(cursor, track->id, track->type, first, count, arena, out, err);
-    RM_TRY(rm_cursor_column(cursor, track->id, RM_TYPE_NULL, first, count, arena, out, err));
-    RM_TRY(rm_cursor_column(cursor, RM_STAMPS, RM_TYPE_LONG, first, count, arena, &stamps, err));
+        return rm_cursor_gather(cursor, track->id, track->type, first, rows, count, arena, out,
+                                err);
+    RM_TRY(rm_cursor_gather(cursor, track->id, RM_TYPE_NULL, first, rows, count, arena, out, err));
+    RM_TRY(
+        rm_cursor_gather(cursor, RM_STAMPS, RM_TYPE_LONG, first, rows, count, arena, &stamps, err));
     stamps.states = out->states;
     *out = stamps;
     return ROWMILL_OK;
@@ -30,19 +49,15 @@ static rowmill_status load_rows(rm_reader *reader, rm_run_cursor *cursor, uint32
 rowmill_status rm_load_column(rm_reader *reader, const rm_layer *layer, uint32_t place,
                               rm_vector *out, rowmill_error *err)
 {
-    rm_vector *singles;
-
-    if (!layer->rows)
-        return load_rows(reader, layer->cursor, layer->first, layer->count, place, out, err);
-    if (layer->picked > layer->count / ROWS_PER_SINGLE) {
-        RM_TRY(load_rows(reader, layer->cursor, layer->first, layer->count, place, out, err));
-        return rm_vector_take(out, layer->rows, layer->picked, &reader->step, out, err);
+    if (place == RM_KEYS && layer->keys.count) {
+        *out = layer->keys;
+        return ROWMILL_OK;
     }
-    RM_NEW(singles, &reader->step, layer->picked);
-    for (uint32_t i = 0; i < layer->picked; i++)
-        RM_TRY(load_rows(reader, layer->cursor, layer->first + layer->rows[i], 1, place,
-                         &singles[i], err));
-    return rm_vector_concat(singles, layer->picked, &reader->step, out, err);
+    if (layer->rows && layer->picked <= layer->count / ROWS_PER_SINGLE)
+        return load_rows(reader, layer, layer->rows, layer->picked, place, out, err);
+    RM_TRY(load_rows(reader, layer, NULL, layer->count, place, out, err));
+    return layer->rows ? rm_vector_take(out, layer->rows, layer->picked, &reader->step, out, err)
+                       : ROWMILL_OK;
 }
 
 rowmill_status rm_keep_rows(rm_batch *batch, const uint32_t *rows, uint32_t count, rm_arena *arena,
@@ -96,6 +111,7 @@ typedef struct merging {
     rm_layer *layers;
     size_t layer_count;
     bool hiding;  /* the rules of visibility have to be applied */
+    bool is_late; /* cells are loaded once the rows are in order */
     bool evident; /* every entity in the layers exists */
     rm_batch all; /* the layers, end to end */
     uint32_t *order;
@@ -104,6 +120,12 @@ typedef struct merging {
     uint32_t *entity_lengths;
     rm_entity_rows entities;
 } merging;
+
+/* Its keys then have codes if any repeats. */
+static bool is_one_stretch(const merging *self)
+{
+    return self->layer_count == 1 && !self->layers->rows;
+}
 
 static rowmill_status load_all(merging *self, uint32_t place, rowmill_error *err)
 {
@@ -117,11 +139,60 @@ static rowmill_status load_all(merging *self, uint32_t place, rowmill_error *err
     return rm_vector_concat(parts, self->layer_count, &self->reader->step, out, err);
 }
 
+/* Whether each of the rows from `first` up to `end` comes after a state of its entity. */
+static bool is_covered(const merging *self, const uint8_t *states, uint32_t first, uint32_t end)
+{
+    bool has_state = false;
+
+    for (uint32_t at = 0; at < self->count; at++) {
+        const uint32_t row = self->order[at];
+        has_state &= self->steps[at] != RM_NEW_ENTITY;
+        if (!has_state && row >= first && row < end)
+            return false;
+        has_state |= states[row] != RM_ABSENT;
+    }
+    return true;
+}
+
+/* Like load_all, but leaves a layer's chunk unread if later runs have the newest of all its cells.
+ */
+static rowmill_status load_newest(merging *self, uint32_t place, rowmill_error *err)
+{
+    rm_reader *reader = self->reader;
+    uint32_t end = self->count;
+    rm_vector *parts;
+    uint8_t *states;
+
+    RM_NEW(parts, &reader->step, self->layer_count);
+    RM_NEW(states, &reader->step, self->count);
+    memset(states, RM_ABSENT, self->count);
+    for (size_t l = self->layer_count; l-- > 0;) {
+        const uint32_t rows = rm_layer_rows(&self->layers[l]), first = end - rows;
+        RM_TRY(is_covered(self, states, first, end)
+                   ? rm_vector_blank(reader->tracks[place].type, rows, RM_ABSENT, &reader->step,
+                                     &parts[l], err)
+                   : rm_load_column(reader, &self->layers[l], place, &parts[l], err));
+        for (uint32_t row = 0; row < rows; row++)
+            states[first + row] = (uint8_t)rm_vector_state(&parts[l], row);
+        end = first;
+    }
+    return rm_vector_concat(parts, self->layer_count, &reader->step, &self->all.columns[place],
+                            err);
+}
+
+static rowmill_status load_cells(merging *self, rowmill_error *err)
+{
+    for (uint32_t c = RM_MARKER; c < self->all.width; c++)
+        if (self->hiding || !self->evident || self->reader->tracks[c].requested)
+            RM_TRY((self->is_late ? load_newest : load_all)(self, c, err));
+    return ROWMILL_OK;
+}
+
 static rowmill_status load_layers(merging *self, rowmill_error *err)
 {
     rm_reader *reader = self->reader;
     const rm_request *request = reader->request;
-    const rm_layer *only = self->layer_count == 1 && !self->layers->rows ? self->layers : NULL;
+    const rm_layer *only = is_one_stretch(self) ? self->layers : NULL;
     const bool ages = !only || self->hiding;
 
     self->all.width = reader->width;
@@ -133,10 +204,9 @@ static rowmill_status load_layers(merging *self, rowmill_error *err)
     else
         RM_TRY(load_all(self, RM_KEYS, err));
     self->count = self->all.count = self->all.columns[RM_KEYS].count;
-    for (uint32_t c = RM_TIMES; c < reader->width; c++)
-        if (c < RM_MARKER ? ages : self->hiding || !self->evident || reader->tracks[c].requested)
-            RM_TRY(load_all(self, c, err));
-    return ROWMILL_OK;
+    for (uint32_t c = RM_TIMES; ages && c < RM_MARKER; c++)
+        RM_TRY(load_all(self, c, err));
+    return self->is_late ? ROWMILL_OK : load_cells(self, err);
 }
 
 /* Rows after the last one of a layer that continues must wait for that run's next block. */
@@ -190,7 +260,7 @@ static rowmill_status find_steps(merging *self, rowmill_error *err)
 
     RM_NEW(steps, &reader->step, self->count);
     self->steps = steps;
-    if (self->layer_count == 1 && !reader->has_maps) {
+    if (is_one_stretch(self) && !reader->has_maps) {
         steps[0] = reader->tracking && rm_equal(before, rm_vector_text(&keys, 0)) ? RM_SAME_KEY
                                                                                   : RM_NEW_ENTITY;
         if (!keys.codes)
@@ -245,7 +315,7 @@ static rowmill_status list_entities_with_maps(merging *self, rowmill_error *err)
     rm_arena *arena = &self->reader->step;
     rm_vector *columns = self->all.columns, is_own = {.count = self->count};
     const size_t rows = self->count;
-    const bool may_repeat = self->layer_count > 1 || columns[RM_KEYS].codes;
+    const bool may_repeat = !is_one_stretch(self) || columns[RM_KEYS].codes;
     uint8_t *has_own;
 
     RM_NEW_ZERO(has_own, arena, rows);
@@ -454,11 +524,16 @@ rowmill_status rm_step_by_merging(rm_reader *reader, rm_layer *layers, size_t co
                         rm_block_is_evident(reader, layers[l].cursor->block);
     }
     self.evident &= !self.hiding;
+    /* Of picked rows, reading the chunks costs more than all else. */
+    self.is_late =
+        count > 1 && layers[0].rows && layers[count - 1].rows && !self.hiding && !reader->has_maps;
     RM_TRY(load_layers(&self, err));
     RM_TRY(put_in_order(&self, err));
     const bool by_steps = self.hiding || !reader->has_maps;
     if (by_steps)
         RM_TRY(find_steps(&self, err));
+    if (self.is_late)
+        RM_TRY(load_cells(&self, err));
     if (self.hiding)
         RM_TRY(hide(&self, err));
     *out = self.all;

@@ -96,6 +96,7 @@ rowmill_status rm_reader_seek(rm_reader *reader, rowmill_bytes start, rowmill_by
                               rowmill_error *err)
 {
     restart(reader);
+    reader->wanted.count = 0;
     reader->cursors = reader->all_cursors;
     RM_TRY(set_key(&reader->start, start, -1, err));
     return set_key(&reader->limit, limit, -1, err);
@@ -104,6 +105,7 @@ rowmill_status rm_reader_seek(rm_reader *reader, rowmill_bytes start, rowmill_by
 rowmill_status rm_reader_seek_entity(rm_reader *reader, rowmill_bytes entity, rowmill_error *err)
 {
     restart(reader);
+    reader->wanted.count = 0;
     RM_TRY(set_key(&reader->start, entity, -1, err));
     reader->is_one_cell = reader->must_jump = reader->request->shape == RM_WRITES &&
                                               reader->width == RM_FIRST_CELL + 1 &&
@@ -111,6 +113,21 @@ rowmill_status rm_reader_seek_entity(rm_reader *reader, rowmill_bytes entity, ro
     if (reader->is_one_cell)
         reader->tracks[RM_FIRST_CELL].family_deletes.size = 0;
     return set_key(&reader->limit, entity, !reader->is_one_cell, err);
+}
+
+rowmill_status rm_reader_seek_entities(rm_reader *reader, const rm_vector *entities,
+                                       rowmill_error *err)
+{
+    restart(reader);
+    reader->wanted = *entities;
+    RM_TRY(set_key(&reader->start, rm_vector_text(entities, 0), -1, err));
+    return set_key(&reader->limit, rm_vector_text(entities, entities->count - 1), 1, err);
+}
+
+static rowmill_status jump_to_wanted(rm_reader *reader, rowmill_error *err)
+{
+    reader->must_position = true;
+    return set_key(&reader->start, rm_vector_text(&reader->wanted, 0), -1, err);
 }
 
 static rowmill_status jump_to_cell(rm_reader *reader, rowmill_error *err)
@@ -307,7 +324,7 @@ static rowmill_status pick_layers(rm_reader *reader, rowmill_bytes cut, rowmill_
 static rowmill_status step(rm_reader *reader, rm_batch *out, bool *ended, rowmill_error *err)
 {
     rowmill_bytes cut;
-    bool last = false;
+    bool last = false, narrowed = false;
 
     rm_arena_reset(&reader->step);
     *out = (rm_batch){0};
@@ -321,6 +338,8 @@ static rowmill_status step(rm_reader *reader, rm_batch *out, bool *ended, rowmil
     reader->layer_count = 0;
     if (cut.data)
         RM_TRY(pick_layers(reader, cut, err));
+    if (cut.data && reader->wanted.count)
+        RM_TRY(rm_narrow_layers(reader, cut, &narrowed, err));
     if (reader->layer_count == 0) {
         /* The blocks in which the entity seemed to go on held nothing of interest. */
         *out = reader->carried;
@@ -328,12 +347,15 @@ static rowmill_status step(rm_reader *reader, rm_batch *out, bool *ended, rowmil
         if (out->count)
             RM_TRY(rm_drop_empty_rows(reader, false, out, err));
     } else {
-        RM_TRY(rm_step_directly(reader, out, err));
+        if (!narrowed)
+            RM_TRY(rm_step_directly(reader, out, err));
         if (!out->columns)
             RM_TRY(rm_step_by_merging(reader, reader->layers, reader->layer_count, out, err));
     }
     for (size_t i = 0; i < reader->layer_count; i++)
         reader->layers[i].cursor->row += reader->layers[i].count;
+    if (narrowed && !(last = reader->wanted.count == 0))
+        RM_TRY(jump_to_wanted(reader, err));
     for (size_t i = 0; last && i < reader->cursor_count; i++)
         if (&reader->cursors[i] != reader->aligned)
             reader->cursors[i].block = NULL;

@@ -22,6 +22,10 @@ rowmill_status rm_reader_seek(rm_reader *reader, rowmill_bytes start, rowmill_by
                               rowmill_error *err);
 /* The same, for one entity. */
 rowmill_status rm_reader_seek_entity(rm_reader *reader, rowmill_bytes entity, rowmill_error *err);
+/* The same, for one or more sorted entities, which must last as long as the read. It is for
+ * RM_NEWEST_VALUES, and may yield other entities too. */
+rowmill_status rm_reader_seek_entities(rm_reader *reader, const rm_vector *entities,
+                                       rowmill_error *err);
 /* Leaves out the rest of an entity, and all before it. */
 rowmill_status rm_reader_skip_entity(rm_reader *reader, rowmill_bytes entity, rowmill_error *err);
 /* The batch is valid until the next call on the reader. It has no rows only at the end. */

@@ -15,6 +15,7 @@ typedef struct rm_layer {
     bool continues;       /* the step's last entity goes on in this run's next block */
     const uint32_t *rows; /* if not NULL, only these `picked` rows, from `first`, take part */
     uint32_t picked;
+    rm_vector keys; /* of those rows, if they are at hand */
 } rm_layer;
 
 static inline uint32_t rm_layer_rows(const rm_layer *layer)
@@ -41,6 +42,7 @@ struct rm_reader {
     /* A read of one map cell takes the entity's own key, which holds its deletes, and then jumps.
      */
     bool is_one_cell, must_jump;
+    rm_vector wanted;   /* of rm_reader_seek_entities: those that no step has reached */
     bool must_position; /* the cursors have yet to move to `start` */
 
     bool has_stepped;
@@ -82,6 +84,11 @@ rowmill_status rm_keep_rows(rm_batch *batch, const uint32_t *rows, uint32_t coun
 /* Drops the rows that the request does not want. With `evident`, all are known to exist. */
 rowmill_status rm_drop_empty_rows(rm_reader *reader, bool evident, rm_batch *batch,
                                   rowmill_error *err);
+
+/* Takes the entities before `cut` off those wanted. Unless an entity runs into or out of the step,
+ * it leaves only the layers that have rows of them, and picks those rows. */
+rowmill_status rm_narrow_layers(rm_reader *reader, rowmill_bytes cut, bool *narrowed,
+                                rowmill_error *err);
 
 /* Each makes the step's batch from its layers. The first does so without comparing keys, and
  * leaves `out->columns` NULL if it cannot. */

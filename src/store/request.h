@@ -38,6 +38,8 @@ typedef struct rm_sieve {
     rowmill_status (*pass)(const void *context, const rm_batch *batch, rm_arena *arena,
                            uint32_t **rows, uint32_t *count, rowmill_error *err);
     const void *context;
+    /* For each selection, a text of its type without which no row passes, or a null. */
+    const rm_value *equals;
 } rm_sieve;
 
 typedef struct rm_request {

@@ -196,8 +196,8 @@ rowmill_status rm_cursor_stored_keys(rm_run_cursor *cursor, rowmill_bytes *store
 }
 
 static rowmill_status decode(rm_run_cursor *cursor, const rm_chunk *chunk, uint32_t first,
-                             uint32_t count, bool states_only, rm_arena *arena, rm_vector *out,
-                             rowmill_error *err)
+                             const uint32_t *rows, uint32_t count, bool states_only,
+                             rm_arena *arena, rm_vector *out, rowmill_error *err)
 {
     const rm_open_chunk *open;
 
@@ -207,7 +207,10 @@ static rowmill_status decode(rm_run_cursor *cursor, const rm_chunk *chunk, uint3
     const bool forgets = cursor->glances && chunk->id >= RM_FIRST_COLUMN_ID && !place->rows;
     const rm_arena_mark mark = rm_arena_save(&cursor->arena);
     RM_TRY(load(cursor, chunk, &open, err));
-    RM_TRY(blame(cursor, rm_chunk_decode(open, first, count, states_only, arena, out, err), err));
+    RM_TRY(blame(cursor,
+                 rows ? rm_chunk_gather(open, first, rows, count, states_only, arena, out, err)
+                      : rm_chunk_decode(open, first, count, states_only, arena, out, err),
+                 err));
     if (!forgets)
         return ROWMILL_OK;
     RM_TRY(rm_vector_concat(out, 1, arena, out, err));
@@ -216,8 +219,9 @@ static rowmill_status decode(rm_run_cursor *cursor, const rm_chunk *chunk, uint3
     return ROWMILL_OK;
 }
 
-rowmill_status rm_cursor_column(rm_run_cursor *cursor, uint32_t id, rm_type type, uint32_t first,
-                                uint32_t count, rm_arena *arena, rm_vector *out, rowmill_error *err)
+rowmill_status rm_cursor_gather(rm_run_cursor *cursor, uint32_t id, rm_type type, uint32_t first,
+                                const uint32_t *rows, uint32_t count, rm_arena *arena,
+                                rm_vector *out, rowmill_error *err)
 {
     const rm_chunk *chunk = rm_block_chunk(cursor->block, id);
     const int64_t commit = rm_stamp(cursor->run->commit, 0, RM_ADD);
@@ -230,11 +234,39 @@ rowmill_status rm_cursor_column(rm_run_cursor *cursor, uint32_t id, rm_type type
         return rm_vector_blank(type, count, RM_ABSENT, arena, out, err);
     if (type == RM_TYPE_NULL && chunk->states == 1U << RM_PRESENT)
         return rm_vector_blank(type, count, RM_PRESENT, arena, out, err);
-    RM_TRY(decode(cursor, chunk, first, count, type == RM_TYPE_NULL, arena, out, err));
+    RM_TRY(decode(cursor, chunk, first, rows, count, type == RM_TYPE_NULL, arena, out, err));
     if (out->type != type)
         RM_TRY(rm_vector_cast(out, type, arena, out, err));
     for (uint32_t i = 0; id == RM_STAMPS && commit && i < count; i++)
         out->integers[i] += commit;
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_cursor_column(rm_run_cursor *cursor, uint32_t id, rm_type type, uint32_t first,
+                                uint32_t count, rm_arena *arena, rm_vector *out, rowmill_error *err)
+{
+    return rm_cursor_gather(cursor, id, type, first, NULL, count, arena, out, err);
+}
+
+rowmill_status rm_cursor_search(rm_run_cursor *cursor, const rm_chunk *chunk, const rm_value *text,
+                                uint32_t first, uint32_t count, rm_arena *arena, uint32_t **rows,
+                                uint32_t *found, rowmill_error *err)
+{
+    const rm_open_chunk *open;
+    uint32_t *listed, kept = 0;
+
+    *rows = NULL;
+    RM_TRY(load(cursor, chunk, &open, err));
+    if (open->type != text->type || open->is_dictionary || !open->strings.coded)
+        return ROWMILL_OK;
+    RM_NEW(listed, arena, first + count);
+    const uint32_t all = rm_symbols_search(&open->strings.symbols, open->strings.bytes,
+                                           first + count, text->text, listed);
+    for (uint32_t i = 0; i < all; i++)
+        if (listed[i] >= first)
+            listed[kept++] = listed[i] - first;
+    *rows = listed;
+    *found = kept;
     return ROWMILL_OK;
 }
 
@@ -259,5 +291,5 @@ rowmill_status rm_cursor_enter_segment(rm_run_cursor *cursor, uint32_t segment, 
 rowmill_status rm_cursor_stored_column(rm_run_cursor *cursor, const rm_chunk *chunk,
                                        rm_arena *arena, rm_vector *out, rowmill_error *err)
 {
-    return decode(cursor, chunk, 0, cursor->block->rows, false, arena, out, err);
+    return decode(cursor, chunk, 0, NULL, cursor->block->rows, false, arena, out, err);
 }

@@ -50,6 +50,15 @@ rowmill_status rm_cursor_keys(rm_run_cursor *cursor, uint32_t first, uint32_t co
 rowmill_status rm_cursor_column(rm_run_cursor *cursor, uint32_t id, rm_type type, uint32_t first,
                                 uint32_t count, rm_arena *arena, rm_vector *out,
                                 rowmill_error *err);
+/* The same for a few scattered rows, `first + rows[i]`, or without `rows` for a stretch. */
+rowmill_status rm_cursor_gather(rm_run_cursor *cursor, uint32_t id, rm_type type, uint32_t first,
+                                const uint32_t *rows, uint32_t count, rm_arena *arena,
+                                rm_vector *out, rowmill_error *err);
+/* Lists the rows of a stretch that may equal a text, counting from `first`. *rows is NULL if the
+ * chunk cannot tell without being decoded. */
+rowmill_status rm_cursor_search(rm_run_cursor *cursor, const rm_chunk *chunk, const rm_value *text,
+                                uint32_t first, uint32_t count, rm_arena *arena, uint32_t **rows,
+                                uint32_t *found, rowmill_error *err);
 /* A whole chunk but the keys, in the type that it was stored in. */
 rowmill_status rm_cursor_stored_column(rm_run_cursor *cursor, const rm_chunk *chunk,
                                        rm_arena *arena, rm_vector *out, rowmill_error *err);

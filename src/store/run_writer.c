@@ -56,25 +56,27 @@ static rowmill_status set_up(rm_run_writer *self, const rm_layout *layout, const
                              uint32_t width, unsigned workers, rowmill_error *err)
 {
     rm_stored_column *columns;
+    bool has_maps = false;
 
     RM_NEED(self->folder = rm_arena_copy(&self->arena, rm_text(self->folder)));
     RM_NEW_ZERO(self->parts, &self->arena, self->part_count);
     RM_NEW_ZERO(self->workers, &self->arena, workers);
     RM_NEW(columns, &self->arena, width);
     for (uint32_t c = 0; c < width; c++) {
-        columns[c] = (rm_stored_column){c, c, RM_COMPRESS_NONE};
+        columns[c] = (rm_stored_column){.id = c, .place = c};
         if (c < RM_FIRST_CELL)
             continue;
         columns[c].id = ids[c - RM_FIRST_CELL];
-        const rm_codec codec =
-            rm_column_group(layout, rm_layout_column(layout, columns[c].id))->codec;
+        const rm_column *column = rm_layout_column(layout, columns[c].id);
+        const rm_codec codec = rm_column_group(layout, column)->codec;
+        has_maps |= columns[c].is_map = rm_column_is_map(column);
         if (codec != RM_CODEC_NONE)
             columns[c].compression = codec == RM_CODEC_GZIP ? RM_COMPRESS_ZSTD : RM_COMPRESS_LZ4;
     }
     qsort(columns, width, sizeof *columns, compare_ids);
     for (; self->worker_count < workers; self->worker_count++)
-        self->workers[self->worker_count].encoder =
-            (rm_block_encoder){.columns = columns, .width = width};
+        self->workers[self->worker_count].encoder = (rm_block_encoder){
+            .columns = columns, .width = width, .maps = has_maps ? layout : NULL};
     return ROWMILL_OK;
 }
 
@@ -209,7 +211,7 @@ static rowmill_status add_blocks(rm_run_writer *self, worker_state *worker, cons
     const size_t row_size = writes->count ? rm_writes_size(writes) / writes->count : 0;
 
     for (uint32_t first = 0, count; first < writes->count; first += count) {
-        count = rm_block_length(writes, order, first, row_size);
+        count = rm_block_length(&worker->encoder, writes, order, first, row_size);
         RM_TRY(add_block(self, worker, writes, order, first, count, NULL, err));
     }
     return ROWMILL_OK;

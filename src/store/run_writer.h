@@ -29,7 +29,8 @@ static inline size_t rm_run_parts(const rm_runtime *runtime, uint64_t writes)
 
 /* The batches will hold RM_KEYS to RM_MARKER and then the columns `ids` of `layout`. A timestamp,
  * stamp or marker vector may be zeroed, for: the run's time, stamp 0, and no marker. Workers are
- * numbered below `workers`. `folder` is made if a file is needed. */
+ * numbered below `workers`. `folder` is made if a file is needed. The layout must last until the
+ * last part has ended. */
 rowmill_status rm_run_writer_open(rm_env *env, const char *folder, const rm_layout *layout,
                                   const uint32_t *ids, uint32_t id_count, size_t parts,
                                   unsigned workers, rm_run_writer **out, rowmill_error *err);

@@ -232,6 +232,7 @@ static rowmill_status parse_footer(rowmill_bytes bytes, rm_run *run, uint64_t da
         block->has_deletes = flags & RM_BLOCK_HAS_DELETES;
         block->hides = flags & RM_BLOCK_HIDES;
         block->is_filled = flags & RM_BLOCK_IS_FILLED;
+        block->is_headed = flags & RM_BLOCK_IS_HEADED;
         block->least_time = (int64_t)rm_get_bounded(&in, INT64_MAX);
         block->most_time = (int64_t)rm_get_bounded(&in, INT64_MAX);
         block->first_key = rm_get_sized(&in);

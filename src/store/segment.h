@@ -64,13 +64,21 @@ typedef struct rm_chunk {
 } rm_chunk;
 
 /* The flags of a block in its footer. */
-enum { RM_BLOCK_HAS_DELETES = 1, RM_BLOCK_HIDES = 2, RM_BLOCK_IS_FILLED = 4 };
+enum {
+    RM_BLOCK_HAS_DELETES = 1,
+    RM_BLOCK_HIDES = 2,
+    RM_BLOCK_IS_FILLED = 4,
+    RM_BLOCK_IS_HEADED = 8
+};
 
 typedef struct rm_block {
     uint32_t rows, distinct_keys;
     bool has_deletes;
     bool hides;     /* it holds a write of another kind than RM_ADD */
     bool is_filled; /* every row is known to have a value or a marker, and none is a delete */
+    /* The rows that are no map's cells are known to have their entities' own keys, and from the
+     * first of them on, every entity starts with one. */
+    bool is_headed;
     int64_t least_time, most_time;
     rowmill_bytes first_key, last_key;
     rm_chunk *chunks; /* by rising id; the keys come first */

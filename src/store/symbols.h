@@ -60,5 +60,8 @@ rm_symbols rm_get_symbols(rm_parser *in);
  * for `capacity` bytes. False if the codes run out first, or do not fit. */
 bool rm_symbols_decode(const rm_symbols *symbols, rowmill_bytes codes, size_t count, char *out,
                        size_t capacity, uint32_t *ends);
+/* Lists those of the first `count` strings that may equal `text`, and returns their number. */
+uint32_t rm_symbols_search(const rm_symbols *symbols, rowmill_bytes codes, uint32_t count,
+                           rowmill_bytes text, uint32_t *found);
 
 #endif

@@ -1,6 +1,6 @@
 #include "store/symbols.h"
 
-#include "base/cpu.h"
+#include "store/symbols_avx512.h"
 
 /* Fewer strings do not repay laying the table out for vectors. */
 #define FEWEST_FOR_VECTORS 512
@@ -34,15 +34,6 @@ static void lay_out(const rm_symbols *symbols, planes *out)
             out->bytes[length][code] = word[length];
         out->steps[code] = (uint8_t)(length | (step & RM_ENDS_STRING));
     }
-}
-
-RM_TARGET_AVX512 RM_INLINE __m512i look_up(const uint8_t *table, __m512i codes)
-{
-    const __m512i *quarters = (const __m512i *)table;
-
-    return _mm512_mask_blend_epi8(_mm512_movepi8_mask(codes),
-                                  _mm512_permutex2var_epi8(quarters[0], codes, quarters[1]),
-                                  _mm512_permutex2var_epi8(quarters[2], codes, quarters[3]));
 }
 
 /* From a register for each byte of 64 symbols to one for every 8 symbols. Unpacking stays within
@@ -92,16 +83,17 @@ RM_TARGET_AVX512 static void decode_avx512(const rm_symbols *symbols, decoding *
             _mm512_cmpeq_epi8_mask(given, _mm512_set1_epi8((char)RM_ESCAPE_CODE));
         const __m512i codes = _mm512_mask_set1_epi8(given, escapes << 1, (char)RM_ESCAPE_CODE);
         const __m512i steps =
-            _mm512_mask_set1_epi8(look_up(table.steps, codes), escapes << 1 & ~escapes, 1);
+            _mm512_mask_set1_epi8(rm_look_up_codes(table.steps, codes), escapes << 1 & ~escapes, 1);
         const __m512i shuffle = _mm512_load_si512(order),
                       moved = _mm512_permutexvar_epi8(shuffle, codes);
         uint64_t enders = _mm512_test_epi8_mask(steps, _mm512_set1_epi8(RM_ENDS_STRING));
         __m512i words[8];
 
         words[0] = _mm512_permutexvar_epi8(
-            shuffle, _mm512_mask_mov_epi8(look_up(table.bytes[0], codes), escapes << 1, given));
+            shuffle,
+            _mm512_mask_mov_epi8(rm_look_up_codes(table.bytes[0], codes), escapes << 1, given));
         for (size_t byte = 1; byte < 8; byte++)
-            words[byte] = look_up(table.bytes[byte], moved);
+            words[byte] = rm_look_up_codes(table.bytes[byte], moved);
         transpose(words);
         _mm512_store_si512(sums,
                            sum_up(_mm512_and_si512(steps, _mm512_set1_epi8(RM_ENDS_STRING - 1))));

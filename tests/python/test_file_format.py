@@ -7,6 +7,7 @@ import struct
 from collections import namedtuple
 
 import lz4.block
+import pytest
 import zstandard
 from helpers import Rowmill, assert_same, seeded, write_csv
 from xxhash import xxh3_64_intdigest as checksum
@@ -272,6 +273,18 @@ class Table:
             values = self.strings(b, rows)
         return [(value, None, ABSENT)[state] for value, state in zip(values, states, strict=True)]
 
+    def check_heads(self, keys, columns):
+        families = {family["id"] for family in self.layout["families"] if family["is_map"]}
+        maps = [c["id"] for c in self.layout["columns"] if c["family"] in families]
+        head = None
+        for row, key in enumerate(keys):
+            components, qualifier = decode_key(self.layout["key"], key)
+            if all(columns[c][row] is ABSENT for c in maps if c in columns):
+                assert qualifier is None
+                head = components
+            assert head in (None, components)
+        self.met.add("headed")
+
     def block(self, run, chunks, footer):
         rows, distinct, flags = footer.varint(), footer.varint(), footer.byte()
         time_bounds = footer.varint(), footer.varint()
@@ -289,6 +302,8 @@ class Table:
         assert (key_bounds, distinct) == ((keys[0], keys[-1]), len(set(keys)))
         kind = max(stamp % 4 for stamp in stamps)
         assert flags & 3 == (kind >= DELETE_AT) + 2 * (kind != ADD)
+        if flags & 8:
+            self.check_heads(keys, columns)
         for row in range(rows):
             cells = {c: values[row] for c, values in columns.items() if values[row] is not ABSENT}
             assert not flags & 4 or MARKER in cells or any(v is not None for v in cells.values())
@@ -453,3 +468,16 @@ def test_the_ledger(tmp_path):
     (entry,) = compare(rowmill, "t").ledger()
     assert (entry["commit"], entry["source"], entry["path"]) == (2, 1, str(path.resolve()))
     assert (entry["length"], entry["size"], entry["digest"]) == (len(content), len(content), digest)
+
+
+@pytest.mark.parametrize("middle, headed", [("x", True), ("", False)])
+def test_a_block_says_if_its_maps_follow_their_rows(tmp_path, middle, headed):
+    rowmill = Rowmill(tmp_path)
+    (tmp_path / "a.csv").write_text(f"id,x,p\na,x,1\nb,{middle},2\nc,x,\n")
+    rowmill.run(
+        "shell",
+        """--expr=CREATE TABLE t WITH LOCALITY GROUP a (FAMILY f (x "string"),
+           MAP TYPE FAMILY m "long"); MODULE bulkimport; LOAD DATA INFILE 'a.csv' INTO TABLE t
+           MAP FIELDS AS (id => $ENTITY, x => f:x, p => m:p);""",
+    )
+    assert ("headed" in compare(rowmill, "t").met) == headed

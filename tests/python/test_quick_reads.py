@@ -123,6 +123,60 @@ def test_scans_that_keep_few_or_many(plain, conditions, holds):
         assert_same(got, expected)
 
 
+def test_texts_are_found_by_equality(tmp_path):
+    """They are stored as symbols, with escapes for rare bytes, and many differ in one place."""
+    rng, rowmill = seeded(), Rowmill(tmp_path)
+    middles = [f"a long start, {letter}, and a long end" for letter in "xyz"]
+    wanted = ["7", "12", "1212", "shop0012", "shop00012", "~", "Ω§", "shop~12", "x" * 16, *middles]
+    texts = [
+        sometimes(
+            rng, rng.choice(wanted) if rng.random() < 0.002 else f"shop{rng.randrange(10**6)}"
+        )
+        for _ in range(ROWS)
+    ]
+    texts[0] = texts[-1] = "12"
+    write_csv(tmp_path / "in.csv", ["id", "text"], [(f"k{n:06}", t) for n, t in enumerate(texts)])
+    rowmill.run("import", "in.csv", "--table=t", "--key=id")
+
+    def check(literal, *options, first=0):
+        ids = [f"k{n:06}" for n, text in enumerate(texts) if text == literal and n >= first]
+        for setting in SETTINGS:
+            job = ["scan", "t", f"--where=info:text = '{literal}'", *options]
+            assert [row["id"] for row in Rowmill(tmp_path, setting).rows(*job)] == ids
+
+    for literal in [*wanted, "", "shop", "212", "x" * 17, texts[40_000] or ""]:
+        check(literal)
+    check("12", "--start-row=k030001", first=30_001)
+    unequal = rowmill.rows("group", "t", f"--where=text != '{middles[0]}'")
+    assert unequal == [{"count": sum(text not in (None, middles[0]) for text in texts)}]
+    rowmill.run("produce", "t", "--producer=regex", "--from=text", "--to=first", "--regex=(.).*")
+    check("shop00012")
+    rowmill.run("put", "t", "k000000", "info:text=1212")
+    texts[0] = "1212"
+    check("12")
+    check("1212")
+
+
+def test_late_changes_are_produced_again(tmp_path):
+    """Some are older than their rows' values, and the table has enough blocks to share out."""
+    rng, rowmill, count = seeded(), Rowmill(tmp_path), 2_200_000
+    (tmp_path / "a.csv").write_text(
+        "id,at,text\n" + "".join(f"{2 * n},{10 + n % 1000},old\n" for n in range(count))
+    )
+    changes = {key: rng.randrange(1020) for key in rng.sample(range(2 * count), 300)}
+    write_csv(tmp_path / "b.csv", ["id", "at", "text"], [(*c, "new") for c in changes.items()])
+    for name in "a.csv", "b.csv":
+        rowmill.run("import", name, "--table=t", "--key=id", "--timestamp=at", "--types=id:long")
+        rowmill.run(
+            *("produce", "t", "--producer=regex", "--from=text", "--to=copy", "--regex=(.*)"),
+            *("--incremental", "--stats=stats.json"),
+        )
+    counters = json.loads((tmp_path / "stats.json").read_text())["counters"]
+    assert counters["PRODUCER_ROWS_PROCESSED"] == len(changes)
+    newest = [key for key, at in changes.items() if key % 2 or at >= 10 + key // 2 % 1000]
+    assert [row["id"] for row in rowmill.rows("scan", "t", "--where=copy = new")] == sorted(newest)
+
+
 def test_sparse_rows_exist_by_any_column_that_is_left(tmp_path):
     rowmill = Rowmill(tmp_path)
     rowmill.run(
@@ -177,3 +231,36 @@ def test_map_families(tmp_path, key_type):
             int(row["id"]): row["tags:ba"] for row in rowmill.rows("scan", "t", "--columns=tags:ba")
         }
         assert got == {key: row["ba"] for key, row in table.items() if "ba" in row}
+
+
+@pytest.mark.parametrize("only_tags", [[], [0], [30_000]])
+def test_plain_columns_beside_maps(tmp_path, only_tags):
+    """Apart from those listed, every row has a plain cell."""
+    rng, rowmill = seeded(), Rowmill(tmp_path)
+    rowmill.run(
+        "shell",
+        '--expr=CREATE TABLE t WITH LOCALITY GROUP main (FAMILY info (kind "string", n "long"), '
+        'MAP TYPE FAMILY tags "long", MAP TYPE FAMILY marks "long");',
+    )
+    rows = [
+        (f"k{n:05}", None, None, 1, None)
+        if n in only_tags
+        else (f"k{n:05}", sometimes(rng, rng.choice("xyz")), n, *rng.choices([1, None], k=2))
+        for n in range(40_000)
+    ]
+    write_csv(tmp_path / "in.csv", ["id", "kind", "n", "tag", "mark"], rows)
+    rowmill.run(
+        "shell",
+        "--expr=MODULE bulkimport; LOAD DATA INFILE 'in.csv' INTO TABLE t MAP FIELDS AS "
+        "(id => $ENTITY, kind => info:kind, n => info:n, tag => tags:a, mark => marks:a);",
+    )
+    check_counts(tmp_path, ["t", "--by=kind"], [row[1:2] for row in rows])
+    check_counts(
+        tmp_path, ["t", "--by=key", "--where=kind is null"], [r[:1] for r in rows if not r[1]]
+    )
+    assert_same(
+        [tuple(row.values()) for row in rowmill.rows("scan", "t", "--columns=kind")],
+        [row[:2] for row in rows if row[1]],
+    )
+    rowmill.run("shell", "--expr=ALTER TABLE t DROP FAMILY marks;")
+    check_counts(tmp_path, ["t", "--by=kind"], [row[1:2] for row in rows])

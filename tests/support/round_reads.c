@@ -1,6 +1,7 @@
 /* Reads a round's table and its model under one request, as text, and compares the two. */
 #include "support/rounds.h"
 
+#include "data/builder.h"
 #include "store/entity.h"
 #include "store/history.h"
 #include "store/reader.h"
@@ -23,6 +24,7 @@ typedef struct reading {
     size_t count;
     bool all_rows;     /* as against those with a requested cell */
     size_t first, end; /* of the entities */
+    size_t stride; /* unless it is 0, the reader is given a list of those that lie so far apart */
 } reading;
 
 /* What has expired since a commit is kept only for the history period. */
@@ -301,6 +303,35 @@ static void put_batch(rm_buffer *out, const rm_batch *batch, bool with_keys,
     }
 }
 
+static void read_listed(test_round *self, const reading *read, rm_reader *reader,
+                        rm_cell_decoder *const *decoders)
+{
+    rm_builder listed = {.type = RM_TYPE_BYTES};
+    rm_vector entities;
+    rm_batch batch, one;
+    uint32_t next = 0;
+
+    for (size_t e = read->first; e < read->end; e += read->stride)
+        rm_builder_add(&listed,
+                       &(rm_value){.type = RM_TYPE_BYTES, .text = self->entities[e].stored});
+    assert_ok(rm_builder_view(&listed, &entities, ERR));
+    assert_ok(rm_reader_seek_entities(reader, &entities, ERR));
+    do {
+        assert_ok(rm_reader_next(reader, &batch, ERR));
+        for (uint32_t row = 0; row < batch.count; row++) {
+            const rowmill_bytes key = rm_vector_text(&batch.columns[RM_KEYS], row);
+            while (next + 1 < entities.count &&
+                   rm_compare(rm_vector_text(&entities, next), key) < 0)
+                next++;
+            if (!rm_equal(rm_vector_text(&entities, next), key))
+                continue;
+            assert_ok(rm_batch_slice(&batch, row, 1, &self->scratch, &one, ERR));
+            put_batch(&self->found, &one, true, decoders);
+        }
+    } while (batch.count);
+    rm_builder_free(&listed);
+}
+
 /* As the tasks of a job do. */
 static void read_in_ranges(test_round *self, const reading *read, const rm_snapshot *snapshot,
                            const rm_request *request)
@@ -319,7 +350,9 @@ static void read_in_ranges(test_round *self, const reading *read, const rm_snaps
         read->end < self->model.entities ? self->entities[read->end].stored : rm_text(""),
         1 + round_pick(self, 8), &self->scratch, &ranges, ERR));
     assert_ok(rm_reader_open(table, snapshot, request, NULL, &reader, ERR));
-    for (size_t part = 0; part < ranges.count; part++) {
+    if (read->stride)
+        read_listed(self, read, reader, decoders);
+    for (size_t part = 0; !read->stride && part < ranges.count; part++) {
         assert_ok(rm_reader_seek(reader, ranges.bounds[part], ranges.bounds[part + 1], ERR));
         do {
             assert_ok(rm_reader_next(reader, &batch, ERR));
@@ -342,6 +375,10 @@ void round_compare_newest_values(test_round *self)
                           .unordered = round_pick(self, 2)};
     rm_snapshot *snapshot;
 
+    if (request.with_keys && !request.unordered && round_pick(self, 2)) {
+        read.stride = 1 + round_pick(self, (size_t[]){3, 200}[round_pick(self, 2)]);
+        rm_put_format(&self->diary, ", every %zu", read.stride);
+    }
     read.all_rows = round_pick(self, 2);
     request.rows = read.all_rows ? RM_ROWS_THAT_EXIST : RM_ROWS_WITH_CELLS;
     if (!read.all_rows || round_pick(self, 6))
@@ -358,7 +395,7 @@ void round_compare_newest_values(test_round *self)
     self->found.size = self->expected.size = 0;
     read_in_ranges(self, &read, snapshot, &request);
     rm_snapshot_release(snapshot);
-    for (size_t e = read.first; e < read.end; e++) {
+    for (size_t e = read.first; e < read.end; e += RM_MAX(read.stride, (size_t)1)) {
         if (!yields_row(self, &read, e))
             continue;
         if (request.with_keys)
