@@ -5,9 +5,10 @@
 
 void rm_put_varint(rm_buffer *buffer, uint64_t value)
 {
-    for (; value >= 0x80; value >>= 7)
-        rm_put_byte(buffer, (unsigned)(value & 0x7f) | 0x80);
-    rm_put_byte(buffer, (unsigned)value);
+    char *room = rm_buffer_room(buffer, RM_VARINT_ROOM);
+
+    if (room)
+        buffer->size += (size_t)(rm_write_varint(room, value) - room);
 }
 
 void rm_put_sized(rm_buffer *buffer, rowmill_bytes bytes)

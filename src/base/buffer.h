@@ -44,7 +44,17 @@ static inline void rm_put_u64(rm_buffer *buffer, uint64_t value)
     rm_put(buffer, &value, sizeof value);
 }
 
-/* Seven bits a byte, low bits first. */
+#define RM_VARINT_ROOM ((size_t)10)
+
+/* Seven bits a byte, low bits first. Returns their end. */
+static inline char *rm_write_varint(char *out, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *out++ = (char)(value | 0x80);
+    *out++ = (char)value;
+    return out;
+}
+
 void rm_put_varint(rm_buffer *buffer, uint64_t value);
 /* A varint length, then the bytes. */
 void rm_put_sized(rm_buffer *buffer, rowmill_bytes bytes);

@@ -14,11 +14,20 @@ typedef struct writing {
 
 void rm_pack_cell(rm_buffer *cells, uint32_t column, const rm_value *value)
 {
-    rm_put_varint(cells, (uint64_t)column << 1 | (value->type == RM_TYPE_NULL));
-    if (rm_type_is_text(value->type))
-        rm_put_sized(cells, value->text);
-    else if (value->type != RM_TYPE_NULL)
-        rm_put_u64(cells, (uint64_t)value->integer);
+    const bool is_text = rm_type_is_text(value->type);
+    const size_t size = is_text ? value->text.size : 0;
+    char *out = rm_buffer_room(cells, 2 * RM_VARINT_ROOM + size);
+
+    if (!out)
+        return;
+    out = rm_write_varint(out, (uint64_t)column << 1 | (value->type == RM_TYPE_NULL));
+    if (is_text) {
+        out = rm_write_varint(out, size);
+        out = size ? mempcpy(out, value->text.data, size) : out;
+    } else if (value->type != RM_TYPE_NULL) {
+        out = mempcpy(out, &value->integer, sizeof value->integer);
+    }
+    cells->size = (size_t)(out - cells->data);
 }
 
 /* Texts are views into the packed cells. */

@@ -1,5 +1,6 @@
 #include "host/cell_writes.h"
 
+#include "base/utf8.h"
 #include "data/builder.h"
 #include "engine/sorter.h"
 #include "host/cell_rows.h"
@@ -29,6 +30,7 @@ typedef struct cell_sink {
     uint64_t position;
     uint64_t *holders; /* for each column, the position of the latest row with it, plus one */
     rm_buffer given_key, entity, key;
+    bool is_verbatim; /* the entity is the very string that was given for it */
     uint64_t puts, deletes;
     bool has_times, may_uncover;
     struct {
@@ -103,6 +105,11 @@ static rowmill_status find_entity(cell_sink *self, rm_task *task, rowmill_key ke
     rm_buffer *given = &self->key;
     rowmill_bytes entity;
 
+    const bool is_string = key.count == 1 && key.components->type == ROWMILL_STRING;
+    if (is_string && self->is_verbatim && key.components->text.data &&
+        rm_equal(key.components->text, rm_buffer_bytes(&self->entity)))
+        return ROWMILL_OK;
+    self->is_verbatim = false;
     given->size = 0;
     if (key.count == 1 && !rm_layout_hides_keys(layout) &&
         rm_key_put_plain(
@@ -112,6 +119,7 @@ static rowmill_status find_entity(cell_sink *self, rm_task *task, rowmill_key ke
         self->entity = *given;
         *given = spare;
         self->given_key.size = 0;
+        self->is_verbatim = is_string && !self->entity.failed;
         return rm_buffer_check(&self->entity, err);
     }
     rm_put_byte(given, 0);
@@ -181,6 +189,27 @@ static rowmill_status find_target(rm_task *task, const rowmill_write *write, boo
     return edited ? learn(task, edited, err) : ROWMILL_OK;
 }
 
+/* Most puts have a long, a double or a string for a column of just that type. */
+static bool find_plain_target(cell_sink *self, const rowmill_write *write, rm_target *out)
+{
+    const rowmill_value *value = &write->value;
+    const bool is_string = value->type == ROWMILL_STRING;
+
+    if (write->kind > ROWMILL_PUT_AT || write->schema || !write->column ||
+        (uint64_t)write->timestamp >= INT64_MAX ||
+        !(is_string ? value->text.data && value->text.size <= RM_VALUE_LIMIT &&
+                          rm_utf8_valid(value->text)
+                    : value->type == ROWMILL_LONG || value->type == ROWMILL_DOUBLE) ||
+        !rm_find_plain_target(self->finder, write->column, (rm_type)value->type, out))
+        return false;
+    out->cell.type = (rm_type)value->type;
+    if (is_string)
+        out->cell.text = rm_bytes(value->text.data, value->text.size);
+    else
+        out->cell.integer = value->integer;
+    return true;
+}
+
 static void add_word(rm_builder *column, int64_t word)
 {
     rm_builder_add(column, &(rm_value){.type = RM_TYPE_LONG, .integer = word});
@@ -238,7 +267,8 @@ rowmill_status rm_cell_writes_add(rm_task *task, const rowmill_write *write, boo
     if (!self->finder)
         RM_TRY(rm_target_finder_open(self->all->layout, &self->finder, err));
     RM_TRY(find_entity(self, task, write->key, err));
-    RM_TRY(find_target(task, write, as_field, &target, err));
+    if (!find_plain_target(self, write, &target))
+        RM_TRY(find_target(task, write, as_field, &target, err));
     rowmill_bytes key = rm_buffer_bytes(&self->entity);
     if (target.qualifier.data) {
         self->key.size = 0;

@@ -13,6 +13,7 @@ typedef struct known_name {
     rm_target target;
     bool is_family;
     rm_cell_encoder *encoder;
+    rm_type plain_type; /* of the values that need no encoder; RM_TYPE_NULL if none is known */
 } known_name;
 
 typedef struct rm_target_finder {
@@ -61,15 +62,28 @@ static bool same_text(const char *a, const char *b)
     return a == b || (a && b && strcmp(a, b) == 0);
 }
 
-static rowmill_status look_up(finder *self, const rm_mutation *item, known_name **out,
-                              rowmill_error *err)
+/* The name comes with its NUL. */
+static known_name *entry_for(finder *self, rowmill_bytes name)
 {
-    const rowmill_bytes name = rm_bytes(item->column, strlen(item->column) + 1);
     size_t hash = name.size;
 
     for (size_t at = name.size - RM_MIN(name.size, 6); at < name.size; at++)
         hash = hash * 31 + (unsigned char)name.data[at];
-    known_name *known = *out = &self->known[hash % REMEMBERED];
+    return &self->known[hash % REMEMBERED];
+}
+
+static void copy_target(const known_name *known, const char *name, rm_target *out)
+{
+    *out = known->target;
+    if (out->qualifier.data)
+        out->qualifier.data = name + (known->name.size - 1 - out->qualifier.size);
+}
+
+static rowmill_status look_up(finder *self, const rm_mutation *item, known_name **out,
+                              rowmill_error *err)
+{
+    const rowmill_bytes name = rm_bytes(item->column, strlen(item->column) + 1);
+    known_name *known = *out = entry_for(self, name);
     const bool same_schema = same_text(known->schema, item->schema);
     if (same_schema && rm_equal(rm_buffer_bytes(&known->name), name))
         return ROWMILL_OK;
@@ -77,6 +91,7 @@ static rowmill_status look_up(finder *self, const rm_mutation *item, known_name 
     rm_cell_encoder *encoder = known->encoder;
     known->name.size = 0;
     known->encoder = NULL;
+    known->plain_type = RM_TYPE_NULL;
     const rowmill_status status =
         find_place(self, item->column, &known->target, &known->is_family, err);
     /* The cells of a map family share an encoder. */
@@ -116,6 +131,9 @@ static rowmill_status encode(finder *self, const rm_mutation *item, known_name *
         self->edited = true;
         return ROWMILL_OK;
     }
+    const rm_column *column = &self->layout->columns[known->target.column];
+    if (!item->schema && !column->counter && rm_cell_encoder_is_plain(known->encoder))
+        known->plain_type = column->type;
     RM_TRY(rm_encode_cell(known->encoder, item->form, &item->value, cell, err));
     if (rm_type_is_text(cell->type) &&
         !(rm_type_is_text(item->value.type) && cell->text.data == item->value.text.data))
@@ -152,9 +170,7 @@ static rowmill_status find_target(finder *self, const rm_mutation *item, rm_targ
         return broad ? ROWMILL_OK
                      : rm_fail(err, ROWMILL_INVALID, "this kind of write needs a column");
     RM_TRY(look_up(self, item, &known, err));
-    *out = known->target;
-    if (out->qualifier.data)
-        out->qualifier.data = item->column + (known->name.size - 1 - out->qualifier.size);
+    copy_target(known, item->column, out);
     if (broad)
         return ROWMILL_OK;
     if (known->is_family)
@@ -186,6 +202,17 @@ rowmill_status rm_find_target(rm_target_finder *self, const rm_mutation *item, r
     const rowmill_status status = find_target(self, item, out, err);
     *edited = self->edited ? self->layout : NULL;
     return status;
+}
+
+bool rm_find_plain_target(rm_target_finder *self, const char *name, rm_type type, rm_target *out)
+{
+    const rowmill_bytes whole = rm_bytes(name, strlen(name) + 1);
+    const known_name *known = entry_for(self, whole);
+
+    if (known->plain_type != type || !rm_equal(rm_buffer_bytes(&known->name), whole))
+        return false;
+    copy_target(known, name, out);
+    return true;
 }
 
 void rm_target_finder_close(rm_target_finder *self)
