@@ -197,9 +197,9 @@ static bool find_plain_target(cell_sink *self, const rowmill_write *write, rm_ta
 
     if (write->kind > ROWMILL_PUT_AT || write->schema || !write->column ||
         (uint64_t)write->timestamp >= INT64_MAX ||
-        !(is_string ? value->text.data && value->text.size <= RM_VALUE_LIMIT &&
-                          rm_utf8_valid(value->text)
-                    : value->type == ROWMILL_LONG || value->type == ROWMILL_DOUBLE) ||
+        !(is_string
+              ? value->text.data && value->text.size <= RM_VALUE_LIMIT && rm_utf8_valid(value->text)
+              : value->type == ROWMILL_LONG || value->type == ROWMILL_DOUBLE) ||
         !rm_find_plain_target(self->finder, write->column, (rm_type)value->type, out))
         return false;
     out->cell.type = (rm_type)value->type;

@@ -119,45 +119,6 @@ static bool are_evident(const rm_reader *reader, const rm_layer *layers, size_t 
     return false;
 }
 
-/* Leaves the layers only these of their rows. */
-static void narrow(rm_layer *layers, size_t count, uint32_t *rows, uint32_t kept)
-{
-    for (uint32_t i = 0; layers->rows && i < kept; i++)
-        rows[i] = layers->rows[rows[i]];
-    for (size_t l = 0; l < count; l++) {
-        layers[l].rows = rows;
-        layers[l].picked = kept;
-    }
-}
-
-/* Narrows the layers to the rows in which a selection may equal the sieve's text, if one layer has
- * the column and can tell. It looks through the block from its start. */
-static rowmill_status search(rm_reader *reader, rm_layer *layers, size_t count, uint32_t selection,
-                             rowmill_error *err)
-{
-    const rm_value *text = &reader->request->sieve->equals[selection];
-    const uint32_t id = reader->tracks[RM_FIRST_CELL + selection].id;
-    rm_run_cursor *holder = NULL;
-    uint32_t *rows, found;
-
-    if (text->type == RM_TYPE_NULL || layers->rows || layers->count < layers->first / 8)
-        return ROWMILL_OK;
-    for (size_t l = 0; l < count; l++) {
-        if (!rm_block_chunk(layers[l].cursor->block, id))
-            continue;
-        if (holder)
-            return ROWMILL_OK;
-        holder = layers[l].cursor;
-    }
-    if (!holder)
-        return ROWMILL_OK;
-    RM_TRY(rm_cursor_search(holder, rm_block_chunk(holder->block, id), text, layers->first,
-                            layers->count, &reader->step, &rows, &found, err));
-    if (rows)
-        narrow(layers, count, rows, found);
-    return ROWMILL_OK;
-}
-
 /* Leaves the layers, and the columns that it reads, only the rows that pass the sieve. */
 static rowmill_status sift(rm_reader *reader, rm_layer *layers, size_t count, rm_batch *out,
                            rowmill_error *err)
@@ -166,7 +127,7 @@ static rowmill_status sift(rm_reader *reader, rm_layer *layers, size_t count, rm
     uint32_t *rows, passed;
 
     for (uint32_t s = 0; s < reader->request->count; s++)
-        RM_TRY(search(reader, layers, count, s, err));
+        RM_TRY(rm_pick_equal(reader, layers, count, s, err));
     if ((out->count = rm_layer_rows(layers)) == 0)
         return ROWMILL_OK;
     for (uint32_t s = 0; s < reader->request->count; s++)
@@ -177,7 +138,7 @@ static rowmill_status sift(rm_reader *reader, rm_layer *layers, size_t count, rm
     if (passed == out->count)
         return ROWMILL_OK;
     RM_TRY(rm_keep_rows(out, rows, passed, &reader->step, err));
-    narrow(layers, count, rows, passed);
+    rm_pick_among(layers, count, rows, passed);
     return ROWMILL_OK;
 }
 
@@ -346,38 +307,6 @@ static size_t gather_bases(rm_layer *layers, size_t count)
     return bases;
 }
 
-/* Of a layer in which every entity starts with its one own write, picks those writes. */
-static rowmill_status pick_heads(rm_reader *reader, rm_layer *layer, rowmill_error *err)
-{
-    const rm_block *block = layer->cursor->block;
-    uint32_t *heads;
-    uint8_t *least;
-
-    RM_NEW(heads, &reader->step, layer->count);
-    RM_NEW(least, &reader->step, layer->count);
-    memset(least, RM_ABSENT, layer->count);
-    for (const rm_chunk *chunk = block->chunks; chunk < block->chunks + block->chunk_count;
-         chunk++) {
-        const rm_column *column = rm_layout_column(reader->layout, chunk->id);
-        rm_vector cells;
-
-        if (chunk->id < RM_FIRST_COLUMN_ID || (column && !rm_column_is_map(column)))
-            continue;
-        if (!column)
-            return ROWMILL_OK;
-        RM_TRY(rm_cursor_column(layer->cursor, chunk->id, RM_TYPE_NULL, layer->first, layer->count,
-                                &reader->step, &cells, err));
-        const uint8_t *states = cells.states;
-        for (size_t row = 0, count = layer->count; row < count; row++)
-            least[row] = RM_MIN(least[row], states[row]);
-    }
-    if (least[0] == RM_ABSENT) {
-        layer->picked = rm_list_rows(least, layer->count, RM_ABSENT, heads);
-        layer->rows = heads;
-    }
-    return ROWMILL_OK;
-}
-
 /* Says whether the newest values can be had as if the layers held no cells of maps. */
 static rowmill_status pass_over_maps(rm_reader *reader, bool *passed, rowmill_error *err)
 {
@@ -395,7 +324,7 @@ static rowmill_status pass_over_maps(rm_reader *reader, bool *passed, rowmill_er
             return ROWMILL_OK;
     if (reader->request->rows == RM_ROWS_THAT_EXIST && block->is_headed &&
         rm_block_is_evident(reader, block))
-        RM_TRY(pick_heads(reader, layer, err));
+        RM_TRY(rm_pick_heads(reader, layer, err));
     /* A map's cells have nothing in the other columns, and so are dropped as empty. */
     *passed = layer->rows || reader->request->rows == RM_ROWS_WITH_CELLS;
     return ROWMILL_OK;

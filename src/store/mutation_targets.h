@@ -33,7 +33,8 @@ rowmill_status rm_target_finder_open(rm_layout *layout, rm_target_finder **out, 
 rowmill_status rm_find_target(rm_target_finder *self, const rm_mutation *item, rm_arena *arena,
                               rm_target *out, rm_layout **edited, rowmill_error *err);
 /* A short cut for a put without a schema, with a valid timestamp and a valid value of this type. It
- * sets all of *out but the cell if the name is known, and its column stores such values as they are.
+ * sets all of *out but the cell if the name is known, and its column stores such values as they
+ * are.
  */
 bool rm_find_plain_target(rm_target_finder *self, const char *name, rm_type type, rm_target *out);
 /* Accepts NULL. */

@@ -339,7 +339,7 @@ static rowmill_status step(rm_reader *reader, rm_batch *out, bool *ended, rowmil
     if (cut.data)
         RM_TRY(pick_layers(reader, cut, err));
     if (cut.data && reader->wanted.count)
-        RM_TRY(rm_narrow_layers(reader, cut, &narrowed, err));
+        RM_TRY(rm_pick_wanted(reader, cut, &narrowed, err));
     if (reader->layer_count == 0) {
         /* The blocks in which the entity seemed to go on held nothing of interest. */
         *out = reader->carried;

@@ -87,8 +87,17 @@ rowmill_status rm_drop_empty_rows(rm_reader *reader, bool evident, rm_batch *bat
 
 /* Takes the entities before `cut` off those wanted. Unless an entity runs into or out of the step,
  * it leaves only the layers that have rows of them, and picks those rows. */
-rowmill_status rm_narrow_layers(rm_reader *reader, rowmill_bytes cut, bool *narrowed,
-                                rowmill_error *err);
+rowmill_status rm_pick_wanted(rm_reader *reader, rowmill_bytes cut, bool *narrowed,
+                              rowmill_error *err);
+
+/* Leaves aligned layers only these of the rows that they have now. It takes over the array. */
+void rm_pick_among(rm_layer *layers, size_t count, uint32_t *rows, uint32_t kept);
+/* Leaves them the rows in which a selection may equal the sieve's text, if one layer has the column
+ * and can tell. */
+rowmill_status rm_pick_equal(rm_reader *reader, rm_layer *layers, size_t count, uint32_t selection,
+                             rowmill_error *err);
+/* Picks the rows of a headed block that are no map's cells, if the layer starts with one. */
+rowmill_status rm_pick_heads(rm_reader *reader, rm_layer *layer, rowmill_error *err);
 
 /* Each makes the step's batch from its layers. The first does so without comparing keys, and
  * leaves `out->columns` NULL if it cannot. */
