@@ -323,10 +323,11 @@ def test_bodies_that_stay_packed_are_cells_like_any_other(rowmill):
 
 def test_a_block_of_packed_bodies_is_read_within_the_budget(rowmill):
     rng = seeded("slices")
-    # They shrink to about a twelfth, so that one block holds most of them.
-    texts = [(rng.randbytes(4000).hex() * 8).encode() for _ in range(800)]
+    # They shrink to about a twelfth, so that a block holds hundreds.
+    texts = [(rng.randbytes(4000).hex() * 8).encode() for _ in range(1000)]
     records = [response(f"{URL}{n // 3:03}", text) for n, text in enumerate(texts)]
-    rowmill.run("import", write(rowmill, members(records, 6), "a.warc.gz"), "--table=web")
+    name = write(rowmill, members(records, 6), "a.warc.gz")
+    rowmill.run("import", name, "--table=web", "--threads=1")
     job = "run", "page-text", "--input=web", "--output=texts.jsonl", "--memory=64M"
     assert rowmill.stats_alone(*job)["peak_memory_bytes"] < 64 << 20
 
