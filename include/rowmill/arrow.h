@@ -63,6 +63,9 @@ typedef struct rowmill_command {
     /* The Python whose pyarrow reads and writes Parquet; NULL to look for one as the command does.
      */
     const char *python;
+    /* What --engine=spark needs to call `parts`: a folder with a Python program, __main__.py, which
+     * Spark's Python runs in place of the command. See rowmill_executor_run. */
+    const char *executor;
 } rowmill_command;
 
 /* As rowmill_job_run. The rows that the command would print are kept for rowmill_job_result. */
@@ -74,6 +77,14 @@ ROWMILL_API rowmill_status rowmill_job_result(rowmill_job *job, struct ArrowArra
                                               rowmill_error *err);
 /* The warnings of the latest command, a line for each. They last until the job's next run. */
 ROWMILL_API const char *rowmill_job_warnings(const rowmill_job *job);
+
+/* For a command's `executor`, with its arguments and the same parts. It ends the process. */
+ROWMILL_API void rowmill_executor_run(const char *const *arguments, const rowmill_step *parts,
+                                      size_t part_count);
+/* For one of those parts: fails the job, and ends the process. */
+ROWMILL_API void rowmill_executor_fail(rowmill_bytes detail);
+/* What that was given, if it failed the latest command; else empty. */
+ROWMILL_API rowmill_bytes rowmill_job_failure_detail(const rowmill_job *job);
 
 /* Runs a command on threads of its own, which stay a bounded amount ahead of the stream's reader.
  * It takes no `input` and no `parts`. Releasing the stream cancels what is left, and may come after

@@ -122,6 +122,14 @@ static inline bool rowmill_convert(rowmill_task *task, const char *name, rowmill
     return task->host->convert(task, name, value, type);
 }
 
+/* For `configure`: where to open a local file or folder that the part reads by itself. On Spark
+ * that is a copy. The text lasts as long as the job; without memory it is NULL, and the job fails.
+ */
+static inline const char *rowmill_file(rowmill_task *task, const char *path)
+{
+    return task->host->file(task, path);
+}
+
 /* Settings, from -Dkey=value or PROPERTIES. A text lasts as long as the job. */
 
 static inline const char *rowmill_setting(rowmill_task *task, const char *key, const char *fallback)

@@ -166,6 +166,8 @@ struct rowmill_host {
     rowmill_status (*map_fields)(rowmill_task *task, const rowmill_value *fields);
 
     void (*resource)(rowmill_task *task, rowmill_resource *out);
+
+    const char *(*file)(rowmill_task *task, const char *path);
 };
 
 #endif

@@ -14,7 +14,7 @@
 
 typedef struct settings {
     const web_opencv *opencv;
-    const char *cascade;
+    const char *cascade, *cascade_file; /* as it was named, and where it is */
     int least_size;
 } settings;
 
@@ -117,7 +117,7 @@ static rowmill_status open_detector(rowmill_task *task)
 {
     const settings *own = task->context;
 
-    return (*(web_detector **)task->state = own->opencv->open(own->cascade))
+    return (*(web_detector **)task->state = own->opencv->open(own->cascade_file))
                ? ROWMILL_OK
                : rowmill_fail(task, "%s is no Haar cascade; -Dfaces.cascade=FILE names another",
                               own->cascade);
@@ -163,9 +163,10 @@ static rowmill_status configure(rowmill_task *task, rowmill_part *part)
                             "it needs " WEB_SHIM_FILE ", which is built where OpenCV is: "
                             "install libopencv-objdetect-dev and opencv-data, and build again");
     own->cascade = rowmill_setting(task, "faces.cascade", own->opencv->frontal_cascade);
+    own->cascade_file = rowmill_file(task, own->cascade);
     own->least_size = (int)least;
     part->context = own;
-    return ROWMILL_OK;
+    return own->cascade_file ? ROWMILL_OK : ROWMILL_NO_MEMORY;
 }
 
 const rowmill_part rm_faces = {

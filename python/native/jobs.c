@@ -10,8 +10,19 @@
 static native_run *volatile innermost;
 static struct sigaction pythons;
 
+static void end_executor(const native_run *run)
+{
+    PyObject *told = PyObject_CallFunctionObjArgs(run->confess, run->exception,
+                                                  run->place ? run->place : Py_None, NULL);
+
+    rowmill_executor_fail(told ? (rowmill_bytes){PyBytes_AsString(told), (size_t)PyBytes_Size(told)}
+                               : (rowmill_bytes){"", 0});
+}
+
 void stop_run(native_run *run)
 {
+    if (run->confess)
+        end_executor(run);
     run->is_stopped = true;
     rowmill_job_cancel(run->job);
 }
@@ -69,6 +80,9 @@ static PyObject *outcome_of(native_run *run, PyObject *job, rowmill_status statu
         return NULL;
     if (run->exception)
         return Py_BuildValue("OO", run->exception, run->place ? run->place : Py_None);
+    const rowmill_bytes detail = rowmill_job_failure_detail(run->job);
+    if (status != ROWMILL_OK && detail.size)
+        return PyBytes_FromStringAndSize(detail.data, (Py_ssize_t)detail.size);
     PyObject *logged = PyObject_CallFunction(hooks.warn, "y", rowmill_job_warnings(run->job));
     Py_XDECREF(logged);
     if (!logged || (status != ROWMILL_OK && !raise_error(run->is_stopped ? &interrupted : err)))
@@ -117,6 +131,10 @@ static PyObject *run_with_parts(native_run *run, PyObject *job, rowmill_command 
         steps[made] = rowmill_step_of(&parts[made].part);
     command.parts = steps;
     command.part_count = (size_t)made;
+    if (!PyErr_Occurred() && run->confess) {
+        PyEval_SaveThread();
+        rowmill_executor_run(command.words, steps, command.part_count);
+    }
     if (!PyErr_Occurred())
         outcome = run_command(run, job, &command, is_main);
     while (made--)
@@ -134,8 +152,9 @@ PyObject *job_run(PyObject *module, PyObject *arguments)
     rowmill_error err;
 
     (void)module;
-    if (!PyArg_ParseTuple(arguments, "OOyOpO!p", &parent, &words, &command.python, &input,
-                          &is_resident, &PyTuple_Type, &parts, &is_main) ||
+    if (!PyArg_ParseTuple(arguments, "OOyOpO!z#p", &parent, &words, &command.python, &input,
+                          &is_resident, &PyTuple_Type, &parts, &command.executor, &(Py_ssize_t){0},
+                          &is_main) ||
         !(store = PyCapsule_GetPointer(parent, "store")) ||
         (input != Py_None && !(command.input = PyCapsule_GetPointer(input, STREAM))) ||
         (rowmill_job_open(store, &run.job, &err) != ROWMILL_OK && !raise_error(&err)))
@@ -150,6 +169,20 @@ PyObject *job_run(PyObject *module, PyObject *arguments)
     Py_XDECREF(run.exception);
     Py_XDECREF(run.place);
     return outcome;
+}
+
+PyObject *job_execute(PyObject *module, PyObject *arguments)
+{
+    rowmill_command command = {0};
+    PyObject *words, *parts;
+    native_run run = {0};
+
+    (void)module;
+    if (PyArg_ParseTuple(arguments, "OO!O", &words, &PyTuple_Type, &parts, &run.confess) &&
+        (command.words = texts_of(words)))
+        run_with_parts(&run, NULL, command, parts, false);
+    PyMem_Free((void *)command.words);
+    return NULL;
 }
 
 static void close_stream(PyObject *capsule)

@@ -181,6 +181,7 @@ static PyMethodDef functions[] = {
     FUNCTION(reader_open, METH_VARARGS),
     FUNCTION(reader_get, METH_FASTCALL),
     FUNCTION(job_run, METH_VARARGS),
+    FUNCTION(job_execute, METH_VARARGS),
     FUNCTION(job_rows, METH_O),
     {0},
 };

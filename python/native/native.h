@@ -72,6 +72,7 @@ PyObject *reader_get(PyObject *module, PyObject *const *arguments, Py_ssize_t co
 PyObject *table_write(PyObject *module, PyObject *arguments);
 
 PyObject *job_run(PyObject *module, PyObject *arguments);
+PyObject *job_execute(PyObject *module, PyObject *arguments);
 PyObject *job_rows(PyObject *module, PyObject *capsule);
 PyObject *store_stream(PyObject *module, PyObject *arguments);
 PyObject *stream_columns(PyObject *module, PyObject *capsule);
@@ -82,6 +83,7 @@ typedef struct native_run {
     rowmill_job *job;
     atomic_bool is_stopped;
     PyObject *exception, *place; /* the first that a part raised, and where */
+    PyObject *confess;           /* on an executor: turns those into bytes for the command */
 } native_run;
 
 void stop_run(native_run *run);

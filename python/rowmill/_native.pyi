@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any, NewType
+from typing import Any, NewType, NoReturn
 
 VERSION: str
 Store = NewType("Store", object)
@@ -44,7 +44,7 @@ def reader_open(
 def reader_get(reader: Reader, key: object, /) -> dict[str, Any] | None: ...
 
 # It gives the job, its commit and its counters; or what a part raised, with the part's name, a noun
-# and the row or key.
+# and the row or key; or what an executor made of those.
 def job_run(
     store: Store,
     words: tuple[bytes, ...],
@@ -52,9 +52,16 @@ def job_run(
     stream: object,
     is_resident: bool,
     parts: tuple[tuple[object, ...], ...],
+    executor: bytes | None,
     is_main_thread: bool,
     /,
 ) -> (
-    tuple[Job, int, list[tuple[str, int]]] | tuple[BaseException, tuple[str, str, object] | None]
+    tuple[Job, int, list[tuple[str, int]]] | tuple[BaseException, tuple[str, str, object] | None] | bytes
 ): ...
+def job_execute(
+    arguments: tuple[bytes, ...],
+    parts: tuple[tuple[object, ...], ...],
+    confess: Callable[[BaseException, tuple[str, str, object] | None], bytes],
+    /,
+) -> NoReturn: ...
 def job_rows(job: Job, /) -> object: ...

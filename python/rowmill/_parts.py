@@ -32,7 +32,9 @@ class Style(enum.IntEnum):
 
 
 class Retype(Exception):
-    """A guessed type did not hold, so the job has to start again."""
+    """A guessed type did not hold, so the job has to start again.
+
+    Its arguments are the part's role, the half, and the type that was found."""
 
 
 def schema_of(kind: object) -> str | None:
@@ -126,7 +128,6 @@ class Part:
         self.version = None if version is None else f"{self.name} {version}"
         self.inputs = as_list(columns)
         self.pyarrow: Any = _pyarrow() if batch else None
-        self._retyped = False
         reduces = role in ("combiner", "reducer")
         has_pairs = inspect.isgeneratorfunction(function) if reduces else role != "producer"
         if reduces:
@@ -159,14 +160,7 @@ class Part:
         return names
 
     def _retype(self, half: int, found: int) -> None:
-        """Another thread may get here too before the job has stopped."""
-        if not self._retyped:
-            self._retyped = True
-            self.halves[half].widen(GUESSES[found])
-        raise Retype(
-            f"{self.name} gives other types than were guessed, and its input can be read only "
-            "once; annotate it, or give key_type= and value_type="
-        )
+        raise Retype(self.role, half, GUESSES[found])
 
     def _check_types(self, pairs: Any) -> None:  # noqa: ANN401
         kinds = self.pyarrow.types
@@ -211,7 +205,6 @@ class Part:
 
     def description(self) -> tuple[object, ...]:
         """For one attempt at the job."""
-        self._retyped = False
         function: Function = self.function
         if self.pyarrow:
             function = self._call_with_batch if self.style == Style.BATCH else self._call_with_array

@@ -6,7 +6,8 @@ report for each; the data goes from storage to storage.
 
 A request is two messages. The first is triples of texts, each text ending in a NUL: the `stage`
 with its name and count of shares, a `variable` with its name and value, and `code` or `data` to
-ship with its name and path. The second is the plan, which means nothing here.
+ship with its name and path. An `executor` is shipped too: a folder that Python runs in place of the
+program. The second message is the plan, which means nothing here.
 
 A reply starts with a letter: C and the count of cores, once; P and the count of finished shares;
 S and something to say; R and a share's report, for each in order; or F and why all has failed.
@@ -36,6 +37,9 @@ if TYPE_CHECKING:
 
 PROGRAM = "rowmill"
 LOADER = "ld.so"
+# The shipped libraries without those of the C library, for a process that has its own.
+BESIDE_C = "beside-c"
+OF_C = re.compile(r"lib(c|m|dl|rt|util|pthread|resolv)\.so")
 # Around an executor's last words, which come back within Spark's account of the failure.
 MARK = "<rowmill>"
 MOST_SAID = 4096
@@ -75,7 +79,7 @@ def unpack(bundles: list[str]) -> Path:
     from pyspark import SparkFiles
 
     folder = Path(SparkFiles.getRootDirectory(), "rowmill-cargo").absolute()
-    folder.mkdir(exist_ok=True)
+    (folder / BESIDE_C).mkdir(parents=True, exist_ok=True)
     with open(folder / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         for bundle in bundles:
@@ -83,19 +87,26 @@ def unpack(bundles: list[str]) -> Path:
                 with tarfile.open(SparkFiles.get(bundle), copybufsize=1 << 20) as archive:  # type: ignore[call-overload]
                     archive.extraction_filter = lambda member, _: member
                     archive.extractall(folder)
+                for library in folder.glob("lib*"):
+                    if not (OF_C.match(library.name) or (folder / BESIDE_C / library.name).exists()):
+                        (folder / BESIDE_C / library.name).symlink_to(library)
                 (folder / bundle).touch()
     return folder
 
 
 def call(
-    bundles: list[str], words: list[str], given: bytes, env: dict[str, str]
+    bundles: list[str], executor: str, words: list[str], given: bytes, env: dict[str, str]
 ) -> tuple[bytes, str]:
     """Runs the program with its own C library, so that it needs nothing of this machine's."""
     folder = unpack(bundles)
-    loader = [str(folder / LOADER), "--library-path", str(folder)]
+    program = [str(folder / LOADER), "--library-path", str(folder), str(folder / PROGRAM)]
+    if executor:
+        program = [sys.executable, "-u", str(folder / executor)]
+        places = filter(None, [str(folder / BESIDE_C), os.environ.get("LD_LIBRARY_PATH")])
+        env = {**env, "LD_LIBRARY_PATH": os.pathsep.join(places)}
     spills = os.environ.get("SPARK_LOCAL_DIRS", "").split(",")[0] or str(folder)
     done = subprocess.run(
-        [*loader, str(folder / PROGRAM), *(word or str(folder) for word in words)],
+        [*program, *(word or str(folder) for word in words)],
         input=given,
         capture_output=True,
         env={**os.environ, "TMPDIR": spills, "ROWMILL_PYTHON": sys.executable, **env},
@@ -112,20 +123,25 @@ def call(
 
 def execute(
     bundles: list[str],
+    executor: str,
     plan: Broadcast[bytes],
     env: dict[str, str],
     shares: int,
     share: int,
-    _: object,
+    rows: Iterator[object],
 ) -> Iterator[tuple[bytes, str]]:
     from pyspark import TaskContext
 
+    # Spark keeps a Python worker for the next task only if it has read its input to the end.
+    list(rows)
+
     numbers = [share, shares, TaskContext.get().taskAttemptId()]
-    yield call(bundles, ["--executor", *map(str, numbers), ""], plan.value, env)
+    yield call(bundles, executor, ["--executor", *map(str, numbers), ""], plan.value, env)
 
 
-def greet(bundles: list[str], _share: int, _rows: object) -> Iterator[tuple[bytes, str]]:
-    yield call(bundles, ["--version"], b"", {})
+def greet(bundles: list[str], _share: int, rows: Iterator[object]) -> Iterator[tuple[bytes, str]]:
+    list(rows)
+    yield call(bundles, "", ["--version"], b"", {})
 
 
 def cause(error: Exception) -> str:
@@ -243,12 +259,16 @@ class Driver:
         plan = self.context.broadcast(self.receive())
         (_, name, count), *rest = zip(texts[0::3], texts[1::3], texts[2::3], strict=False)
         env = {key: value for kind, key, value in rest if kind == "variable"}
-        files = {key: path for kind, key, path in rest if kind != "variable"}
+        files = {key: path for kind, key, path in rest if kind in ("code", "data")}
         code = [path for kind, key, path in rest if kind == "code" and key not in self.shipped]
+        executor, folder = next((item[1:] for item in rest if item[0] == "executor"), ("", ""))
+        if executor and f"{executor}/__main__.py" not in self.shipped:
+            files |= {f"{executor}/{path.name}": str(path) for path in Path(folder).iterdir()}
+            code += [str(path.resolve()) for path in Path(folder).glob("rowmill/*.so")]
         if bundle := self.bundle(files, code):
             self.context.addFile(str(bundle))
         results = self.collect(
-            name, int(count), partial(execute, self.bundles, plan, env, int(count))
+            name, int(count), partial(execute, self.bundles, executor, plan, env, int(count))
         )
         plan.destroy()
         for line in "\n".join(said for _, said in results if said)[:MOST_SAID].splitlines():

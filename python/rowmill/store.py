@@ -10,7 +10,7 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, Protocol, cast
 
-from . import _native, errors
+from . import _native, _shipping, errors
 from ._parts import Code, Part, Retype, Type
 from ._values import Path, as_list
 from ._words import words_of
@@ -131,21 +131,31 @@ class Store:
         words = words_of(command, arguments, options)
         export = getattr(source, "__arrow_c_stream__", None)
         while True:
-            outcome = _native.job_run(
-                self._handle,
-                words,
-                os.fsencode(sys.executable or ""),
-                export() if export else None,
-                _is_in_memory(source),
-                tuple(part.description() for part in parts),
-                threading.current_thread() is threading.main_thread(),
-            )
+            with _shipping.executor(parts if options.get("engine") == "spark" else ()) as executor:
+                outcome = _native.job_run(
+                    self._handle,
+                    words,
+                    os.fsencode(sys.executable or ""),
+                    export() if export else None,
+                    _is_in_memory(source),
+                    tuple(part.description() for part in parts),
+                    executor,
+                    threading.current_thread() is threading.main_thread(),
+                )
+            if isinstance(outcome, bytes):
+                outcome = _shipping.raised(outcome)
             if len(outcome) == 3:
                 return Result(outcome[0], outcome[1], dict(outcome[2]))
             if not isinstance(outcome[0], Retype):
                 raise _blame(*outcome)
+            role, half, found = outcome[0].args
+            (part,) = (part for part in parts if part.role == role)
             if export and not (_is_in_memory(source) or isinstance(source, Rows)):
-                raise errors.InvalidError(*outcome[0].args)
+                raise errors.InvalidError(
+                    f"{part.name} gives other types than were guessed, and its input can be read "
+                    "only once; annotate it, or give key_type= and value_type="
+                )
+            part.halves[half].widen(found)
 
     def table(self, name: str) -> Table:
         """`name` is TABLE, INSTANCE/TABLE or a kiji:// URI."""

@@ -24,9 +24,11 @@ static void keep_warning(void *listener, const char *text)
     rm_put_format(&job->warnings, "%s\n", text);
 }
 
-static rowmill_status take_parts(rm_call *call, const rowmill_command *command, rowmill_error *err)
+rowmill_status rm_take_parts(rm_call *call, const rowmill_command *command, rowmill_error *err)
 {
     rm_part_choice choice;
+
+    call->handed.executor = command->executor;
 
     for (size_t p = 0; p < command->part_count; p++) {
         const rowmill_part *part = command->parts[p].part;
@@ -61,7 +63,7 @@ static rowmill_status prepare(rowmill_job *job, const rowmill_command *given, si
         RM_NEED(argv[w + 1] = rm_arena_copy(&call->arena, rm_text(words.items[w])));
     RM_TRY(rm_call_parse(call, (int)words.count + 1, argv, err));
     RM_TRY(rm_refuse_options(call, own_options, "not for a program; set the store's options", err));
-    RM_TRY(take_parts(call, &command, err));
+    RM_TRY(rm_take_parts(call, &command, err));
     if (command.input && (call->arguments.count != 1 || strcmp(*call->arguments.items, "-") != 0 ||
                           !rm_has_option(call->command, "input-format") ||
                           strcmp(call->command->name, "window") == 0))

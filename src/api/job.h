@@ -29,5 +29,7 @@ static inline rm_texts rm_texts_of(const char *const *list)
 
 rowmill_status rm_take_step(rowmill_step step, rowmill_part_kind kind, rm_arena *arena,
                             rm_part_choice *out, rowmill_error *err);
+/* Hands the call those of the command. */
+rowmill_status rm_take_parts(rm_call *call, const rowmill_command *command, rowmill_error *err);
 
 #endif

@@ -55,6 +55,7 @@ struct rm_call {
     struct ArrowArrayStream *stream;
     bool stream_is_resident;
     rm_handed_parts handed;
+    rowmill_bytes detail; /* that an executor gave of its failure */
 };
 
 /* Each list ends with NULL. */

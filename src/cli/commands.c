@@ -108,7 +108,7 @@ int rm_main(int argc, char **argv)
     rowmill_error err;
 
     if (argc > 1 && strcmp(argv[1], RM_EXECUTOR_FLAG) == 0)
-        return rm_executor_main(argc - 2, argv + 2);
+        return rm_executor_main(&call, argc - 2, argv + 2);
     call.started = rm_monotonic_seconds();
     const rowmill_status status = run(&call, argc, argv, &err);
     if (status == ROWMILL_CANCELLED)

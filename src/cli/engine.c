@@ -23,7 +23,8 @@ const rm_option rm_engine_options[] = {
 static rowmill_status attach_spark(rm_call *call, rm_cluster *cluster, rowmill_error *err)
 {
     const char *engine = rm_flag(call, "engine");
-    rm_spark_options options = {.master = rm_flag(call, "master")};
+    rm_spark_options options = {.master = rm_flag(call, "master"),
+                                .executor = call->handed.executor};
     rm_runner *runner;
 
     if (engine && strcmp(engine, "local") != 0 && strcmp(engine, "spark") != 0)
@@ -60,6 +61,9 @@ rowmill_status rm_run_call(rm_call *call, rowmill_error *err)
     const rowmill_status status =
         call->command->is_job ? rm_run_job_command(call, err) : call->command->run(call, err);
     count_cluster(&call->runtime, &cluster);
+    if (cluster.detail.size &&
+        (call->detail.data = rm_arena_copy(&call->arena, rm_buffer_bytes(&cluster.detail))))
+        call->detail.size = cluster.detail.size;
     /* Its files were opened through the cluster. */
     if (cluster.runner)
         rm_table_close(&call->table);
@@ -87,16 +91,15 @@ static rowmill_status prepare(rm_call *call, rm_cluster *cluster, const char *ho
     return ROWMILL_OK;
 }
 
-int rm_executor_main(int argc, char **argv)
+int rm_executor_main(rm_call *call, int argc, char **argv)
 {
-    static rm_call call;
     static rm_cluster cluster;
-    rm_runtime *runtime = &call.runtime;
+    rm_runtime *runtime = &call->runtime;
     rowmill_error err;
     const char *home;
 
     if (rm_executor_start(&cluster, argc, argv, &home, &err) != ROWMILL_OK ||
-        prepare(&call, &cluster, home, &err) != ROWMILL_OK) {
+        prepare(call, &cluster, home, &err) != ROWMILL_OK) {
         fprintf(stderr, "rowmill: %s\n", err.message);
         return 1;
     }
@@ -105,6 +108,6 @@ int rm_executor_main(int argc, char **argv)
         rm_is_assigned(runtime, RM_JOINING_STAGE)      ? rm_execute_joining(runtime, &err)
         : rm_is_assigned(runtime, RM_COMPACTING_STAGE) ? rm_execute_compacting(runtime, &err)
         : strstr(cluster.stage, RM_TRIPLE_STAGES)      ? rm_execute_indexing(runtime, &err)
-                                                       : rm_run_call(&call, &err),
+                                                       : rm_run_call(call, &err),
         &err);
 }

@@ -6,7 +6,8 @@
 
 /* Runs the call's command, on the engine that its options name. */
 rowmill_status rm_run_call(rm_call *call, rowmill_error *err);
-/* The program as an executor, with the arguments after RM_EXECUTOR_FLAG. */
-int rm_executor_main(int argc, char **argv);
+/* The program as an executor, with the arguments after RM_EXECUTOR_FLAG. The call is zeroed, but
+ * for any parts that it is handed. */
+int rm_executor_main(rm_call *call, int argc, char **argv);
 
 #endif

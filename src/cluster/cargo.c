@@ -16,7 +16,7 @@ static rm_path copy_of(const rm_cluster *cluster, const char *path)
     const char *rest;
 
     for (size_t c = 0; cluster->is_executor && c < cluster->cargo_count; c++)
-        if ((rest = within(cluster->cargo[c].path, path)))
+        if (!cluster->cargo[c].name && (rest = within(cluster->cargo[c].path, path)))
             return rm_path_of("%s/%zu%s%s", cluster->cargo_folder, c, *rest ? "/" : "", rest);
     return rm_path_of("%s", path);
 }
@@ -26,25 +26,42 @@ rm_path rm_shipped_path(const rm_runtime *runtime, const char *path)
     return runtime->cluster ? copy_of(runtime->cluster, path) : rm_path_of("%s", path);
 }
 
+rm_path rm_cargo_path(const rm_runtime *runtime, const char *name)
+{
+    return rm_path_of("%s/%s", runtime->cluster->cargo_folder, name);
+}
+
 static rowmill_status add(rm_cluster *cluster, rm_cargo_item item, rowmill_error *err)
 {
     for (size_t c = 0; c < cluster->cargo_count; c++)
-        if (within(cluster->cargo[c].path, item.path))
+        if (!cluster->cargo[c].name == !item.name && within(cluster->cargo[c].path, item.path))
             return ROWMILL_OK;
     RM_NEED(item.path = rm_arena_copy(&cluster->arena, rm_text(item.path)));
+    if (item.name)
+        RM_NEED(item.name = rm_arena_copy(&cluster->arena, rm_text(item.name)));
     RM_PUSH(cluster->cargo, cluster->cargo_count, &cluster->arena, item);
     return ROWMILL_OK;
 }
 
-void rm_ship(const rm_runtime *runtime, const char *path, bool is_code)
+static void ship(const rm_runtime *runtime, rm_cargo_item item)
 {
     rm_cluster *cluster = runtime->cluster;
 
-    if (!rm_is_coordinator(runtime) || rm_is_remote(path))
+    if (!rm_is_coordinator(runtime) || rm_is_remote(item.path))
         return;
     pthread_mutex_lock(&cluster->mutex);
-    add(cluster, (rm_cargo_item){path, is_code}, &cluster->failure);
+    add(cluster, item, &cluster->failure);
     pthread_mutex_unlock(&cluster->mutex);
+}
+
+void rm_ship(const rm_runtime *runtime, const char *path, bool is_code)
+{
+    ship(runtime, (rm_cargo_item){.path = path, .is_code = is_code});
+}
+
+void rm_ship_as(const rm_runtime *runtime, const char *path, const char *name)
+{
+    ship(runtime, (rm_cargo_item){.path = path, .name = name});
 }
 
 static void ship_loaded(rm_env *env, const char *path)

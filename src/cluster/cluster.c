@@ -33,6 +33,7 @@ void rm_cluster_close(rm_cluster *cluster)
     free_plan(cluster);
     cluster->runtime->cluster = NULL;
     cluster->runtime->env = rm_local_env();
+    rm_buffer_free(&cluster->detail);
     rm_arena_free(&cluster->arena);
     *cluster = (rm_cluster){0};
 }
@@ -156,8 +157,10 @@ rowmill_status rm_wire_cluster(rm_wire *wire, rm_cluster *cluster, rowmill_error
     for (size_t w = 0; w < cluster->words.count; w++)
         cluster->words.items[w] = rm_wire_text(wire, cluster->words.items[w]);
     RM_WIRE_LIST(wire, cluster->cargo, cluster->cargo_count, arena);
-    for (size_t c = 0; c < cluster->cargo_count; c++)
+    for (size_t c = 0; c < cluster->cargo_count; c++) {
         cluster->cargo[c].path = rm_wire_text(wire, cluster->cargo[c].path);
+        cluster->cargo[c].name = rm_wire_text(wire, cluster->cargo[c].name);
+    }
     RM_WIRE_LIST(wire, cluster->plan, cluster->plan_count, arena);
     for (size_t e = 0; e < cluster->plan_count; e++) {
         rm_plan_entry *entry = &cluster->plan[e];

@@ -23,6 +23,7 @@ typedef struct rm_plan_entry {
 typedef struct rm_cargo_item {
     const char *path; /* empty once its job is over */
     bool is_code;     /* so the libraries that it needs go along */
+    const char *name; /* of the copy, if that does not stand in for the path; else NULL */
 } rm_cargo_item;
 
 typedef struct rm_cluster {
@@ -43,6 +44,7 @@ typedef struct rm_cluster {
     const char *stage;             /* in hand */
     uint64_t stage_number;
     size_t tasks;
+    rm_buffer detail; /* of a failure in a part that a program has handed over */
 
     /* Of the coordinator. */
     rm_runner *runner;

@@ -1,5 +1,6 @@
 #include "cluster/executor.h"
 
+#include "base/hash.h"
 #include "base/number.h"
 #include "cluster/cargo.h"
 #include "cluster/parcel.h"
@@ -86,19 +87,21 @@ static rowmill_status send_report(rm_runtime *runtime, const rm_stage *stage,
 {
     const rm_cluster *cluster = runtime->cluster;
     rm_wire report = {.sends = true}, head = {.sends = true};
-    uint64_t parcel = 0;
+    uint64_t parcel = 0, checksum = 0;
     rm_file file;
 
     RM_TRY(rm_wire_report(&report, runtime, stage,
                           (rm_share){cluster->first, cluster->end, cluster->tasks}, outcome, err));
     RM_TRY(rm_wire_check(&report, err));
     if (report.out.size > LARGEST_REPORT) {
+        checksum = rm_checksum(rm_buffer_bytes(&report.out));
         RM_TRY(rm_parcel_create(runtime, &parcel, &file, err));
-        RM_TRY(rm_file_append(&file, rm_buffer_bytes(&report.out), err));
-        RM_TRY(rm_file_sync(&file, err));
+        RM_TRY(
+            rm_parcel_finish(&file, rm_file_append(&file, rm_buffer_bytes(&report.out), err), err));
         report.out.size = 0;
     }
-    rm_wire_number(&head, parcel);
+    if (rm_wire_number(&head, parcel))
+        rm_wire_number(&head, checksum);
     rm_put_bytes(&head.out, rm_buffer_bytes(&report.out));
     RM_TRY(rm_wire_check(&head, err));
     RM_TRY(rm_file_borrow(cluster->report, "the report", &file, err));

@@ -92,6 +92,9 @@ rowmill_status rm_wire_report(rm_wire *wire, rm_runtime *runtime, const rm_stage
     const char *message = rm_wire_text(wire, has_failed ? outcome->message : NULL);
     if (message && wire->receives)
         rm_error_set(outcome, outcome->status, "%s", message);
+    const rowmill_bytes detail = rm_wire_bytes(wire, rm_buffer_bytes(&runtime->cluster->detail));
+    if (wire->receives)
+        rm_put_bytes(&runtime->cluster->detail, detail);
     if (!has_begun || !stage)
         return ROWMILL_OK;
     if (!stage->trials) {

@@ -6,7 +6,7 @@
 #include "cluster/cluster.h"
 
 /* An executor is `rowmill` with this argument and four more: the share's number, the count of
- * shares, a number for the attempt, and the folder that has the cargo under its indices. It gets
+ * shares, a number for the attempt, and the folder that has the cargo by name or index. It gets
  * `message` as its input, and its output is the report. */
 #define RM_EXECUTOR_FLAG "--executor"
 

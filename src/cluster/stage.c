@@ -1,4 +1,5 @@
 /* The coordinator's side of a stage. */
+#include "base/hash.h"
 #include "cluster/executor.h"
 #include "cluster/parcel.h"
 #include "cluster/report.h"
@@ -37,8 +38,10 @@ static rowmill_status take_report(void *context, size_t share, rowmill_bytes rep
 
     rm_arena_reset(&self->arena);
     if (parcel) {
-        RM_TRY(rm_fs_load(rm_local_env(), rm_parcel_path(self->runtime, parcel).text, &self->arena,
-                          &report, err));
+        const rm_path path = rm_parcel_path(self->runtime, parcel);
+        RM_TRY(rm_fs_load(rm_local_env(), path.text, &self->arena, &report, err));
+        if (rm_checksum(report) != rm_wire_number(&wire, 0))
+            return rm_fail(err, ROWMILL_CORRUPT, "%s is damaged", path.text);
         wire = rm_wire_from(report);
     }
     RM_TRY(rm_wire_report(&wire, self->runtime, stage,

@@ -8,10 +8,13 @@ import sys
 if sys.path[0] == "":  # Nothing is to be imported from the folder that the user happens to be in.
     del sys.path[0]
 
+import bisect
 import contextlib
 import ctypes
 import io
+import itertools
 import json
+import os
 import struct
 import threading
 from collections.abc import Iterable, Iterator
@@ -170,9 +173,10 @@ def wire_of(array: Any, inherited: int = 0) -> Iterator[bytes | memoryview]:  # 
         yield from wire_of(array.values)
 
 
-def in_pieces(batches: Iterable[Any], rows: int) -> Iterator[Any]:
+def in_pieces(batches: Iterable[Any], rows: int, skip: int) -> Iterator[Any]:
     held = None
-    for batch in batches:
+    for whole in batches:
+        batch, skip = whole.slice(min(skip, len(whole))), max(skip - len(whole), 0)
         held = pa.concat_batches([held, batch]) if held else batch
         while len(held) >= rows:
             yield held.slice(0, rows)
@@ -197,7 +201,13 @@ def tell(request: Type) -> None:
 def read(request: Type) -> None:
     file, rows = open_file(request), request["rows"]
     names = [file.schema_arrow.names[c] for c in request["columns"]]
-    for piece in in_pieces(file.iter_batches(rows, columns=names), rows):
+    groups = range(file.num_row_groups)
+    starts = [0, *itertools.accumulate(file.metadata.row_group(g).num_rows for g in groups)]
+    start = request["first"] * rows
+    group = bisect.bisect_right(starts, start, hi=len(groups)) - 1
+    count = None if request["whole"] else -((start - starts[group + 1]) // rows)
+    batches = file.iter_batches(rows, groups[group:], names)
+    for piece in itertools.islice(in_pieces(batches, rows, start - starts[group]), count):
         for name in names:
             send("A", *wire_of(piece.column(name)))
 
@@ -225,6 +235,8 @@ def write(request: Type) -> None:
     file.flush()
 
 
+# On an executor, which may have none of its own, there is the command's.
+sys.path += sys.argv[1:]
 try:
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -235,6 +247,7 @@ except (ImportError, AttributeError):
     sys.exit()
 
 with contextlib.suppress(BrokenPipeError):
+    send("P", os.fsencode(os.path.dirname(os.path.abspath(pa.__file__))))
     while True:
         request = json.loads(receive()[1])
         try:

@@ -2,6 +2,7 @@
 
 #include "base/embedded.h"
 #include "base/process.h"
+#include "cluster/cargo.h"
 #include "formats/parquet.h"
 
 #include <errno.h>
@@ -23,6 +24,7 @@ struct rm_link {
     pid_t parent;
     int socket;
     rm_buffer message;
+    rm_path package;
 };
 
 static struct {
@@ -58,10 +60,13 @@ static void end_link(rm_link *link)
     free(link);
 }
 
-static rowmill_status start(rm_link *link, rowmill_error *err)
+static rowmill_status start(const rm_runtime *runtime, rm_link *link, rowmill_error *err)
 {
-    const rm_path python = find_python();
-    const char *const words[] = {python.text, "-c", rm_parquet_helper->bytes.data, NULL};
+    const rm_path python = find_python(), packages = rm_is_executor(runtime)
+                                                         ? rm_cargo_path(runtime, RM_CARGO_PYTHON)
+                                                         : (rm_path){""};
+    const char *const words[] = {python.text, "-c", rm_parquet_helper->bytes.data,
+                                 *packages.text ? packages.text : NULL, NULL};
     int ends[2];
 
     *link = (rm_link){.parent = getpid(), .socket = -1};
@@ -99,7 +104,7 @@ rowmill_status rm_link_take(const rm_runtime *runtime, rm_link **out, rowmill_er
         end_link(link);
     if (!link) {
         RM_NEED(link = malloc(sizeof *link));
-        status = start(link, err);
+        status = start(runtime, link, err);
     }
     link->runtime = runtime;
     if (status == ROWMILL_OK)
@@ -120,6 +125,11 @@ void rm_link_give_back(rm_link *link, bool idle)
     link->next = children.idle;
     children.idle = link;
     pthread_mutex_unlock(&children.mutex);
+}
+
+void rm_link_ship(const rm_link *link)
+{
+    rm_ship_as(link->runtime, link->package.text, RM_CARGO_PYTHON "/pyarrow");
 }
 
 void rm_parquet_rest(void)
@@ -195,6 +205,9 @@ rowmill_status rm_link_serve(rm_link *link, const char *file, rm_link_fn fn, voi
                 "%s: " NEEDS "; run `%.*s -m pip install -U pyarrow`, or activate a "
                 "virtual environment that has it, or set ROWMILL_PYTHON to a Python that has it",
                 file, (int)message.size, message.data);
-        RM_TRY(fn(context, tag, message, err));
+        if (tag == RM_LINK_PACKAGE)
+            link->package = rm_path_of("%.*s", (int)message.size, message.data);
+        else
+            RM_TRY(fn(context, tag, message, err));
     }
 }

@@ -17,6 +17,7 @@ typedef struct asking {
     rm_buffer request, bytes;
     uint32_t *places; /* of the columns that are being unpacked */
     size_t place_count, arrays;
+    size_t first; /* of the pieces */
 } asking;
 
 static rowmill_status confused(const asking *self, rowmill_error *err)
@@ -86,7 +87,7 @@ static rowmill_status get_array(const rm_arrow_type *type, rm_parser *in, rm_are
 static rowmill_status take_array(asking *self, rm_parser in, rowmill_error *err)
 {
     rm_arrow_pieces *pieces = self->pieces;
-    const size_t number = self->arrays / self->place_count;
+    const size_t number = self->first + self->arrays / self->place_count;
     const uint32_t place = self->places[self->arrays++ % self->place_count];
     const rm_arrow_type *type = &pieces->row.children[place];
     const rm_arena_mark mark = rm_arena_save(self->worker->scratch);
@@ -131,6 +132,8 @@ static rowmill_status ask(asking *self, rowmill_error *err)
         status = rm_link_send(self->link, RM_LINK_JSON, rm_buffer_bytes(&self->request), err);
     if (status == ROWMILL_OK)
         status = rm_link_serve(self->link, self->file->source.name, serve, self, err);
+    if (status == ROWMILL_OK)
+        rm_link_ship(self->link);
     rm_link_give_back(self->link, status == ROWMILL_OK);
     rm_buffer_free(&self->request);
     rm_buffer_free(&self->bytes);
@@ -151,11 +154,15 @@ static rowmill_status open_parquet(const rm_format_worker *worker, rm_input_file
     return rm_arrow_pieces_describe(file, err);
 }
 
-static rowmill_status unpack_missing(asking *self, const uint32_t *places, uint32_t count,
-                                     rowmill_error *err)
+/* An executor reads a share of the file, so it unpacks only the rest of the piece's row group. */
+static rowmill_status unpack_missing(asking *self, size_t piece, const uint32_t *places,
+                                     uint32_t count, rowmill_error *err)
 {
     const rm_arrow_pieces *pieces = self->pieces;
-    const rm_spilled *last = pieces->items[pieces->count - 1].columns;
+    const bool is_whole = !rm_is_executor(self->worker->runtime);
+    const rm_spilled *last = pieces->items[is_whole ? pieces->count - 1 : piece].columns;
+
+    self->first = is_whole ? 0 : piece;
 
     for (uint32_t p = 0; p < count; p++)
         if (places[p] != RM_NO_FIELD && !(last && last[places[p]].size))
@@ -163,24 +170,29 @@ static rowmill_status unpack_missing(asking *self, const uint32_t *places, uint3
     if (self->place_count == 0)
         return ROWMILL_OK;
     rm_put_format(&self->request,
-                  "{\"do\":\"read\",\"rows\":%" PRId64 ",\"columns\":", pieces->items->rows.count);
+                  "{\"do\":\"read\",\"first\":%zu,\"whole\":%d,\"rows\":%" PRId64 ",\"columns\":",
+                  self->first, is_whole, pieces->items->rows.count);
     for (size_t p = 0; p < self->place_count; p++)
         rm_put_format(&self->request, "%c%" PRIu32, p ? ',' : '[', self->places[p]);
     rm_put_byte(&self->request, ']');
     RM_TRY(ask(self, err));
-    return self->arrays == pieces->count * self->place_count ? ROWMILL_OK : confused(self, err);
+    return self->arrays >= (is_whole ? pieces->count : 1) * self->place_count &&
+                   self->arrays % self->place_count == 0
+               ? ROWMILL_OK
+               : confused(self, err);
 }
 
 /* Threads that want the same file wait for the first, and share any failure. */
 static rowmill_status unpack(const rm_format_worker *worker, const rm_input_file *file,
-                             const uint32_t *places, uint32_t count, rowmill_error *err)
+                             size_t piece, const uint32_t *places, uint32_t count,
+                             rowmill_error *err)
 {
     rm_arrow_pieces *pieces = file->state;
     asking self = {.worker = worker, .file = file, .pieces = pieces};
 
     pthread_mutex_lock(&pieces->mutex);
     if (pieces->failure.status == ROWMILL_OK && pieces->count)
-        pieces->failure.status = unpack_missing(&self, places, count, &pieces->failure);
+        pieces->failure.status = unpack_missing(&self, piece, places, count, &pieces->failure);
     const rowmill_status status = pieces->failure.status;
     if (status != ROWMILL_OK)
         *err = pieces->failure;
@@ -207,14 +219,14 @@ static rowmill_status split_parquet(const rm_format_worker *worker, const rm_inp
     RM_NEW(places, worker->scratch, file->width);
     for (uint32_t p = 0; p < file->width; p++)
         places[p] = has_dictionary(&file->arrow_types[p]) ? p : RM_NO_FIELD;
-    RM_TRY(unpack(worker, file, places, file->width, err));
+    RM_TRY(unpack(worker, file, 0, places, file->width, err));
     return rm_arrow_pieces_split(worker, file, from, line, size, add, context, err);
 }
 
 static rowmill_status read_parquet(const rm_format_worker *worker, const rm_read_request *request,
                                    rm_records *out, rowmill_error *err)
 {
-    RM_TRY(unpack(worker, request->file, request->places, request->count, err));
+    RM_TRY(unpack(worker, request->file, request->offset, request->places, request->count, err));
     return rm_arrow_pieces_read(worker, request, out, err);
 }
 

@@ -2,6 +2,7 @@
  * that does. */
 #include "base/utf8.h"
 
+#include "cluster/cargo.h"
 #include "host/import_feed.h"
 #include "host/lookup.h"
 #include "host/parsers.h"
@@ -84,6 +85,18 @@ static rowmill_status count(rowmill_task *shared, const char *name, int64_t amou
 static const char *setting(rowmill_task *shared, const char *key)
 {
     return rm_setting_value(&rm_task_of(shared)->hosting->options->settings, key);
+}
+
+static const char *file(rowmill_task *shared, const char *path)
+{
+    const rm_runtime *runtime = rm_task_of(shared)->hosting->runtime;
+    rm_file_info info;
+
+    if (rm_fs_stat(rm_local_env(), path, &info, &(rowmill_error){0}) == ROWMILL_OK)
+        rm_ship(runtime, path, false);
+    const rm_path found = rm_shipped_path(runtime, path);
+    char *copy = alloc(shared, strlen(found.text) + 1);
+    return copy ? memcpy(copy, found.text, strlen(found.text) + 1) : NULL;
 }
 
 static bool convert(rowmill_task *shared, const char *name, rowmill_value *value, rowmill_type type)
@@ -302,4 +315,5 @@ const rowmill_host rm_host = {
     .settle_triples = rm_host_settle_triples,
     .sparql = rm_host_sparql,
     .sparql_term = rm_host_sparql_term,
+    .file = file,
 };

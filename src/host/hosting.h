@@ -30,6 +30,7 @@ typedef struct rm_part_choice {
 typedef struct rm_handed_parts {
     rm_part_choice *items;
     size_t count;
+    const char *executor; /* as in a rowmill_command */
 } rm_handed_parts;
 
 typedef struct rm_hosting_options {

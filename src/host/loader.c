@@ -333,7 +333,7 @@ rowmill_status rm_load_part(rm_hosting *hosting, rm_part_choice choice, rowmill_
         const rowmill_part *part = hosting->options->handed.items[h].part;
         if (part->kind != kind || strcmp(part->name, choice.name) != 0)
             continue;
-        if (hosting->runtime->cluster)
+        if (rm_is_coordinator(hosting->runtime) && !hosting->options->handed.executor)
             return rm_fail(err, ROWMILL_INVALID,
                            "the %s \"%s\" is a function of this program, which executors cannot "
                            "call; write it as a module, or use the local engine",

@@ -1,9 +1,9 @@
 #include "host/stream_parts.h"
 
-#include "base/hash.h"
 #include "formats/text_scan.h"
 #include "fs/file.h"
 #include "host/producer_sink.h"
+#include "host/stream_files.h"
 #include "host/stream_pipe.h"
 #include "host/stream_protocol.h"
 
@@ -11,10 +11,10 @@
 
 #define KEY_FIELDS "stream.num.map.output.key.fields"
 #define SENT_AT_ONCE (128 * RM_KIB)
-#define LARGEST_SCRIPT (64 * RM_MIB)
 
 typedef struct streaming {
     const char *command;
+    rm_path folder; /* in which it runs; empty for the current one */
     rm_protocol protocol;
     rowmill_type types[2]; /* that the texts of the tab protocol become */
     /* The first task to fail tells the others, whose commands may have far to go. */
@@ -42,36 +42,6 @@ typedef struct stream {
 static const char *step_setting(rowmill_task *task, const char *step, const char *end)
 {
     return rowmill_setting(task, rm_path_of("stream.%s.%s", step, end).text, NULL);
-}
-
-/* So that an incremental run notices a change to a script that the command names. */
-static uint64_t with_named_files(uint64_t hash, const char *command)
-{
-    static const char gaps[] = " \t\n;|&<>()=";
-    rm_arena arena = {0};
-    rowmill_error ignored;
-    rowmill_bytes bytes;
-    rm_file_info info;
-
-    for (const char *at = command; *(at += strspn(at, gaps));) {
-        const char quote[] = {*at, '\0'};
-        const bool is_quoted = *at == '"' || *at == '\'';
-        const size_t length = strcspn(at += is_quoted, is_quoted ? quote : gaps);
-        const rm_path path = rm_path_of("%.*s", (int)length, at);
-
-        at += length + (is_quoted && at[length]);
-        rm_arena_reset(&arena);
-        if (rm_fs_stat(rm_local_env(), path.text, &info, &ignored) != ROWMILL_OK ||
-            info.kind != RM_REGULAR_FILE)
-            continue;
-        hash = rm_mix(hash,
-                      info.size <= LARGEST_SCRIPT && rm_fs_load(rm_local_env(), path.text, &arena,
-                                                                &bytes, &ignored) == ROWMILL_OK
-                          ? rm_checksum(bytes)
-                          : (uint64_t)info.changed_ns);
-    }
-    rm_arena_free(&arena);
-    return hash;
 }
 
 static rowmill_status read_types(rowmill_task *task, const rowmill_part *part, streaming *how)
@@ -130,9 +100,13 @@ static rowmill_status configure(rowmill_task *task, rowmill_part *part)
         rm_part *loaded = (rm_part *)rm_task_of(task)->part;
         part->value_schema = value;
         part->output = rowmill_required_setting(task, "stream.output.column");
-        loaded->code_hash = with_named_files(loaded->code_hash, how->command);
+        loaded->code_hash = rm_hash_named_files(loaded->code_hash, how->command);
     }
-    return ROWMILL_OK;
+    rowmill_error err;
+    return rm_task_check(
+        rm_task_of(task),
+        rm_share_named_files(rm_task_of(task)->hosting->runtime, how->command, &how->folder, &err),
+        &err);
 }
 
 static rowmill_status bad_line(rowmill_bytes line, rowmill_status status, rowmill_error *err)
@@ -255,6 +229,7 @@ static rowmill_status setup(rowmill_task *task)
     self->pipe =
         (rm_pipe){.task = host,
                   .command = self->how->command,
+                  .folder = *self->how->folder.text ? self->how->folder.text : NULL,
                   .lost = &self->how->lost,
                   .take = host->part->declared.kind == ROWMILL_PRODUCER ? keep_answers : emit_lines,
                   .context = self};

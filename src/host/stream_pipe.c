@@ -33,7 +33,10 @@ static void close_end(int *end)
 /* Since the end that the command reads stays open here too, writing never raises SIGPIPE. */
 static rowmill_status start(rm_pipe *self, rowmill_error *err)
 {
-    const char *const arguments[] = {"/bin/sh", "-c", "--", self->command, NULL};
+    const char *const here[] = {"/bin/sh", "-c", "--", self->command, NULL};
+    const char *const there[] = {
+        "/bin/sh",    "-c",          "cd -- \"$0\" && exec /bin/sh -c -- \"$1\"",
+        self->folder, self->command, NULL};
     int theirs[3] = {-1, -1, -1};
     rowmill_status status = ROWMILL_OK;
 
@@ -52,7 +55,7 @@ static rowmill_status start(rm_pipe *self, rowmill_error *err)
             fcntl(self->ends[s], F_SETPIPE_SZ, (int)PIPE_BYTES);
     }
     if (status == ROWMILL_OK)
-        status = rm_process_start(arguments, theirs, &self->process, err);
+        status = rm_process_start(self->folder ? there : here, theirs, &self->process, err);
     self->input_source = theirs[IN];
     close_end(&theirs[OUT]);
     close_end(&theirs[SAID]);

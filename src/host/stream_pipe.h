@@ -15,6 +15,7 @@ typedef rowmill_status (*rm_lines_fn)(void *context, rowmill_bytes lines, rowmil
 typedef struct rm_pipe {
     rm_task *task;
     const char *command;
+    const char *folder; /* to run it in, or NULL */
     /* Once it is set, the job is lost, and waiting ends with this failure. */
     _Atomic(const rowmill_error *) *lost;
     rm_lines_fn take;

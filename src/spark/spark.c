@@ -1,5 +1,6 @@
 #include "spark/driver_link.h"
 
+#include "cluster/cargo.h"
 #include "fs/aws_settings.h"
 
 #include <dlfcn.h>
@@ -155,12 +156,17 @@ static rowmill_status send_request(spark *self, const rm_assignment *assignment,
     put_text(out, rm_path_of("%zu", assignment->shares).text);
     RM_TRY(put_variables(self, err));
     dl_iterate_phdr(put_companion, out);
+    if (self->options.executor) {
+        put_text(out, "executor");
+        put_text(out, RM_CARGO_PYTHON);
+        put_text(out, self->options.executor);
+    }
     for (; self->shipped < assignment->cargo_count; self->shipped++) {
         const rm_cargo_item *item = &assignment->cargo[self->shipped];
         if (!*item->path)
             continue;
         put_text(out, item->is_code ? "code" : "data");
-        put_text(out, rm_path_of("%zu", self->shipped).text);
+        put_text(out, item->name ? item->name : rm_path_of("%zu", self->shipped).text);
         put_text(out, item->path);
     }
     RM_TRY(rm_buffer_check(out, err));

@@ -5,9 +5,10 @@
 #include "cluster/runner.h"
 
 typedef struct rm_spark_options {
-    const char *master; /* NULL for that of Spark's own settings */
-    rm_texts settings;  /* KEY=VALUE */
-    const char *name;   /* of the application, unless the settings give one */
+    const char *master;   /* NULL for that of Spark's own settings */
+    rm_texts settings;    /* KEY=VALUE */
+    const char *name;     /* of the application, unless the settings give one */
+    const char *executor; /* as in a rowmill_command */
 } rm_spark_options;
 
 /* Spark is not started until the runner is. What the options point to must outlive it. */
