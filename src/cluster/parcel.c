@@ -81,6 +81,12 @@ rm_path rm_parcel_path(const rm_runtime *runtime, uint64_t id)
                       id & UINT32_MAX);
 }
 
+rm_path rm_parcel_name(const rm_runtime *runtime, uint64_t *id)
+{
+    *id = (uint64_t)runtime->cluster->attempt << 32 | ++runtime->cluster->parcels;
+    return rm_parcel_path(runtime, *id);
+}
+
 rowmill_status rm_parcel_create(const rm_runtime *runtime, uint64_t *id, rm_file *out,
                                 rowmill_error *err)
 {
@@ -89,8 +95,7 @@ rowmill_status rm_parcel_create(const rm_runtime *runtime, uint64_t *id, rm_file
     *out = (rm_file){0};
     if (!cluster->is_executor)
         RM_TRY(rm_prepare_parcels(cluster, err));
-    *id = (uint64_t)cluster->attempt << 32 | ++cluster->parcels;
-    return rm_file_create(runtime->env, rm_parcel_path(runtime, *id).text, out, err);
+    return rm_file_create(runtime->env, rm_parcel_name(runtime, id).text, out, err);
 }
 
 /* On a shared mount, closing a file shows it to the others. It need not outlast the job, so it is

@@ -12,6 +12,8 @@ void rm_remove_parcels(rm_cluster *cluster);
 
 /* A parcel's id is never 0. */
 rm_path rm_parcel_path(const rm_runtime *runtime, uint64_t id);
+/* For an executor: a new id, with its path. */
+rm_path rm_parcel_name(const rm_runtime *runtime, uint64_t *id);
 rowmill_status rm_parcel_create(const rm_runtime *runtime, uint64_t *id, rm_file *out,
                                 rowmill_error *err);
 /* Lets other machines read it, unless writing it ended in another `status`, and closes it. */

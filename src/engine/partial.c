@@ -92,19 +92,39 @@ static rowmill_status pack_block(packing *self, const rm_batch *rows, rm_partial
     return ROWMILL_OK;
 }
 
+static void put_entry(rm_partial_writer *writer, const rm_partial_block *block)
+{
+    const uint64_t numbers[] = {
+        block->table, block->run,  block->place,  block->offset + writer->file.written,
+        block->size,  block->rows, block->columns};
+
+    for (size_t n = 0; n < RM_COUNT(numbers); n++)
+        rm_put_varint(&writer->index, numbers[n]);
+    rm_put_u64(&writer->index, block->checksum);
+    rm_put_sized(&writer->index, block->first);
+}
+
+static rm_partial_block get_entry(rm_parser *in)
+{
+    rm_partial_block block;
+
+    block.table = (uint32_t)rm_get_varint(in);
+    block.run = (uint32_t)rm_get_varint(in);
+    block.place = rm_get_varint(in);
+    block.offset = rm_get_varint(in);
+    block.size = (uint32_t)rm_get_varint(in);
+    block.rows = (uint32_t)rm_get_varint(in);
+    block.columns = (uint32_t)rm_get_varint(in);
+    block.checksum = rm_get_u64(in);
+    block.first = rm_get_sized(in);
+    return block;
+}
+
 static rowmill_status write_blocks(rm_partial_writer *writer, packing *self, rowmill_error *err)
 {
     pthread_mutex_lock(&writer->mutex);
-    for (const rm_partial_block *block = self->blocks; block < self->blocks + self->count;
-         block++) {
-        const uint64_t numbers[] = {
-            block->table, block->run,  block->place,  block->offset + writer->file.written,
-            block->size,  block->rows, block->columns};
-        for (size_t n = 0; n < RM_COUNT(numbers); n++)
-            rm_put_varint(&writer->index, numbers[n]);
-        rm_put_u64(&writer->index, block->checksum);
-        rm_put_sized(&writer->index, block->first);
-    }
+    for (size_t b = 0; b < self->count; b++)
+        put_entry(writer, &self->blocks[b]);
     const rowmill_status status = rm_file_append(&writer->file, rm_buffer_bytes(&self->bytes), err);
     pthread_mutex_unlock(&writer->mutex);
     self->bytes.size = self->count = 0;
@@ -178,16 +198,7 @@ static rowmill_status list_runs(rowmill_bytes index, uint32_t table, rm_partial_
     size_t count = 0;
 
     for (rm_parser in = rm_parser_of(index); rm_parser_left(&in);) {
-        rm_partial_block block;
-        block.table = (uint32_t)rm_get_varint(&in);
-        block.run = (uint32_t)rm_get_varint(&in);
-        block.place = rm_get_varint(&in);
-        block.offset = rm_get_varint(&in);
-        block.size = (uint32_t)rm_get_varint(&in);
-        block.rows = (uint32_t)rm_get_varint(&in);
-        block.columns = (uint32_t)rm_get_varint(&in);
-        block.checksum = rm_get_u64(&in);
-        block.first = rm_get_sized(&in);
+        const rm_partial_block block = get_entry(&in);
         if (block.table == table)
             RM_PUSH(blocks, count, arena, block);
     }
@@ -223,21 +234,45 @@ static rowmill_status open_file(rm_env *env, const rm_partial_run *run, rm_file 
                       err);
 }
 
-rowmill_status rm_partial_open(rm_env *env, const char *path, rm_partial_seal seal, uint32_t table,
-                               rm_arena *arena, rm_partial_runs *out, rowmill_error *err)
+static rowmill_status read_index(rm_env *env, const char *path, rm_partial_seal seal,
+                                 rm_arena *arena, rowmill_bytes *out, rowmill_error *err)
 {
-    rm_partial_run model = {.path = rm_arena_copy(arena, rm_text(path)), .file_size = seal.size};
     rm_file file;
     char *index;
 
-    RM_NEED(model.path);
     RM_NEW(index, arena, seal.index_size);
-    RM_TRY(open_file(env, &model, &file, err));
+    RM_TRY(open_file(env, &(rm_partial_run){.path = path, .file_size = seal.size}, &file, err));
     const rowmill_status status = read_checked(&file, seal.size - seal.index_size, index,
                                                seal.index_size, seal.checksum, err);
     rm_file_close(&file);
-    RM_TRY(status);
-    return list_runs(rm_bytes(index, seal.index_size), table, model, arena, out, err);
+    *out = rm_bytes(index, seal.index_size);
+    return status;
+}
+
+rowmill_status rm_partial_open(rm_env *env, const char *path, rm_partial_seal seal, uint32_t table,
+                               rm_arena *arena, rm_partial_runs *out, rowmill_error *err)
+{
+    const rm_partial_run model = {.path = rm_arena_copy(arena, rm_text(path)),
+                                  .file_size = seal.size};
+    rowmill_bytes index;
+
+    RM_NEED(model.path);
+    RM_TRY(read_index(env, path, seal, arena, &index, err));
+    return list_runs(index, table, model, arena, out, err);
+}
+
+rowmill_status rm_partial_absorb(rm_partial_writer *writer, const char *path, rm_partial_seal seal,
+                                 uint32_t order, rm_arena *scratch, rowmill_error *err)
+{
+    rowmill_bytes index;
+
+    RM_TRY(read_index(writer->file.env, path, seal, scratch, &index, err));
+    for (rm_parser in = rm_parser_of(index); rm_parser_left(&in);) {
+        rm_partial_block block = get_entry(&in);
+        block.place |= (uint64_t)order << 32;
+        put_entry(writer, &block);
+    }
+    return rm_file_absorb(&writer->file, path, seal.size, err);
 }
 
 rowmill_status rm_partial_adopt(rm_partial_writer *writer, uint32_t table, rm_arena *arena,
@@ -262,6 +297,58 @@ static size_t blocks_below(const rm_partial_run *run, rowmill_bytes key)
             high = middle;
     }
     return low;
+}
+
+static rm_partial_run narrowed(rm_partial_run run, rowmill_bytes start, rowmill_bytes limit)
+{
+    const size_t below = start.data ? blocks_below(&run, start) : 0, first = below - (below > 0),
+                 end = limit.data ? blocks_below(&run, limit) : run.block_count;
+
+    run.blocks += first;
+    run.block_count = end - RM_MIN(first, end);
+    return run;
+}
+
+void rm_partial_narrow(rm_partial_runs *runs)
+{
+    for (size_t r = 0; r < runs->count; r++)
+        runs->items[r] = narrowed(runs->items[r], runs->start, runs->limit);
+}
+
+static int compare_firsts(const void *a, const void *b)
+{
+    return rm_compare((*(const rm_partial_block *const *)a)->first,
+                      (*(const rm_partial_block *const *)b)->first);
+}
+
+rowmill_status rm_partial_sorted_blocks(rm_partial_runs runs, rm_arena *arena,
+                                        const rm_partial_block ***out, size_t *count,
+                                        rowmill_error *err)
+{
+    size_t all = 0;
+
+    for (size_t r = 0; r < runs.count; r++)
+        all += runs.items[r].block_count;
+    RM_NEW(*out, arena, all);
+    *count = 0;
+    for (size_t r = 0; r < runs.count; r++)
+        for (size_t b = 0; b < runs.items[r].block_count; b++)
+            (*out)[(*count)++] = &runs.items[r].blocks[b];
+    qsort(*out, all, sizeof **out, compare_firsts);
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_partial_cut(rm_partial_runs runs, size_t count, rm_arena *arena,
+                              rowmill_bytes **bounds, rowmill_error *err)
+{
+    const rm_partial_block **blocks;
+    size_t all;
+
+    RM_TRY(rm_partial_sorted_blocks(runs, arena, &blocks, &all, err));
+    RM_NEW_ZERO(*bounds, arena, count + 1);
+    for (size_t s = 1; s < count; s++)
+        (*bounds)[s] = all ? blocks[s * all / count]->first : rm_text("");
+    return ROWMILL_OK;
 }
 
 static rowmill_status rows_below(const rm_partial_table *table, const rm_batch *rows,
@@ -308,18 +395,16 @@ rowmill_status rm_partial_read(rm_env *env, const rm_partial_table *table,
                                rm_unpacker *unpacker, rm_arena *arena, rm_batch *out,
                                rowmill_error *err)
 {
-    const size_t below = start.data ? blocks_below(run, start) : 0, first = below - (below > 0),
-                 end = limit.data ? blocks_below(run, limit) : run->block_count;
+    const rm_partial_run some = narrowed(*run, start, limit);
     rm_file file = {0};
 
     *out = (rm_batch){0};
-    if (first >= end)
+    if (some.block_count == 0)
         return ROWMILL_OK;
     if (!run->open)
         RM_TRY(open_file(env, run, &file, err));
-    const rowmill_status status =
-        unpack_blocks(run->open ? run->open : &file, table, run->blocks + first, end - first,
-                      unpacker, arena, err);
+    const rowmill_status status = unpack_blocks(run->open ? run->open : &file, table, some.blocks,
+                                                some.block_count, unpacker, arena, err);
     rm_file_close(&file);
     RM_TRY(status);
     const rm_batch rows = rm_unpacker_finish(unpacker);

@@ -53,6 +53,10 @@ static inline void rm_partial_forget(rm_partial_writer *writer)
 rowmill_status rm_partial_add(rm_partial_writer *writer, const rm_partial_table *table,
                               uint32_t run, size_t place, const rm_batch *rows, rm_arena *scratch,
                               rowmill_error *err);
+/* Appends a finished file, which may be gone afterwards. Its runs continue those of the same
+ * numbers in the files of lower `order`. */
+rowmill_status rm_partial_absorb(rm_partial_writer *writer, const char *path, rm_partial_seal seal,
+                                 uint32_t order, rm_arena *scratch, rowmill_error *err);
 rowmill_status rm_partial_finish(rm_partial_writer *writer, rm_partial_seal *seal,
                                  rowmill_error *err);
 void rm_partial_close(rm_partial_writer *writer);
@@ -77,6 +81,7 @@ typedef struct rm_partial_run {
 typedef struct rm_partial_runs {
     rm_partial_run *items; /* made by RM_PUSH */
     size_t count;
+    rowmill_bytes start, limit; /* of the keys that are wanted; without data where there is none */
 } rm_partial_runs;
 
 /* These append the file's runs of one table to `out`, in the order in which they were begun. */
@@ -85,6 +90,16 @@ rowmill_status rm_partial_open(rm_env *env, const char *path, rm_partial_seal se
 /* The writer must outlive the runs. */
 rowmill_status rm_partial_adopt(rm_partial_writer *writer, uint32_t table, rm_arena *arena,
                                 rm_partial_runs *out, rowmill_error *err);
+
+/* Leaves the runs with the blocks that their `start` and `limit` allow. */
+void rm_partial_narrow(rm_partial_runs *runs);
+/* Gives `count` + 1 bounds, which cut the runs into about equal slices. They borrow from those. */
+rowmill_status rm_partial_cut(rm_partial_runs runs, size_t count, rm_arena *arena,
+                              rowmill_bytes **bounds, rowmill_error *err);
+/* All blocks of the runs, by their first keys. */
+rowmill_status rm_partial_sorted_blocks(rm_partial_runs runs, rm_arena *arena,
+                                        const rm_partial_block ***out, size_t *count,
+                                        rowmill_error *err);
 
 /* The rows with keys from `start` up to `limit`, either of which has no data if there is no such
  * bound. They are valid while `unpacker` is not used again. */

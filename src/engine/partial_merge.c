@@ -1,7 +1,5 @@
 #include "engine/partial_merge.h"
 
-#include <stdlib.h>
-
 #define MOST_RUNS 64
 /* A range this large stays in the processor's cache. */
 #define RANGE_COST (4 * RM_MIB)
@@ -71,7 +69,7 @@ static size_t cost_of(const rm_partial_block *block, uint32_t columns)
 }
 
 typedef struct extent {
-    size_t blocks, cost;
+    size_t cost;
     size_t edge_cost; /* of each run's largest block */
     uint32_t columns; /* the most that any block has */
 } extent;
@@ -81,7 +79,7 @@ static extent extent_of(rm_partial_runs runs)
     extent all = {0};
 
     for (size_t r = 0; r < runs.count; r++)
-        for (size_t b = 0; b < runs.items[r].block_count; b++, all.blocks++)
+        for (size_t b = 0; b < runs.items[r].block_count; b++)
             all.columns = RM_MAX(all.columns, runs.items[r].blocks[b].columns);
     for (size_t r = 0; r < runs.count; r++) {
         size_t largest = 0;
@@ -95,12 +93,6 @@ static extent extent_of(rm_partial_runs runs)
     return all;
 }
 
-static int compare_firsts(const void *a, const void *b)
-{
-    return rm_compare((*(const rm_partial_block *const *)a)->first,
-                      (*(const rm_partial_block *const *)b)->first);
-}
-
 static rowmill_status plan_ranges(rm_merger *self, rm_partial_runs runs, size_t fewest,
                                   rowmill_error *err)
 {
@@ -111,19 +103,17 @@ static rowmill_status plan_ranges(rm_merger *self, rm_partial_runs runs, size_t 
     size_t count = 0, cost = 0;
 
     self->runs = runs;
-    RM_NEW(blocks, &self->arena, all.blocks);
-    for (size_t r = 0; r < runs.count; r++)
-        for (size_t b = 0; b < runs.items[r].block_count; b++)
-            blocks[count++] = &runs.items[r].blocks[b];
-    qsort(blocks, count, sizeof *blocks, compare_firsts);
+    RM_TRY(rm_partial_sorted_blocks(runs, &self->arena, &blocks, &count, err));
     self->bound_count = 0;
-    RM_PUSH(self->bounds, self->bound_count, &self->arena, (bound){0});
+    RM_PUSH(self->bounds, self->bound_count, &self->arena, (bound){.key = runs.start});
     for (size_t first = 0, end = 0; first < count; first = end) {
         const rowmill_bytes key = blocks[first]->first;
         size_t own = 0;
 
         for (; end < count && rm_equal(blocks[end]->first, key); end++)
             own += cost_of(blocks[end], all.columns);
+        if (runs.start.data && rm_compare(key, runs.start) < 0)
+            continue;
         const bool is_large = own > all.edge_cost + rm_runtime_working(self->runtime) / 4;
         if (is_large || (first && cost >= each)) {
             RM_PUSH(self->bounds, self->bound_count, &self->arena, ((bound){key, is_large}));
@@ -137,7 +127,7 @@ static rowmill_status plan_ranges(rm_merger *self, rm_partial_runs runs, size_t 
         RM_NEED(after.data);
         RM_PUSH(self->bounds, self->bound_count, &self->arena, ((bound){after, false}));
     }
-    RM_PUSH(self->bounds, self->bound_count, &self->arena, (bound){0});
+    RM_PUSH(self->bounds, self->bound_count, &self->arena, (bound){.key = runs.limit});
     return ROWMILL_OK;
 }
 
@@ -147,7 +137,8 @@ static size_t runs_at_once(const rm_merger *self, const rm_partial_run *runs, si
     const size_t budget = rm_runtime_working(self->runtime) / (BLOCKS_PER_RUN + 2);
 
     for (count = RM_MIN(count, (size_t)MOST_RUNS); count > 2; count -= count / 8 + 1)
-        if (extent_of((rm_partial_runs){(rm_partial_run *)runs, count}).edge_cost <= budget)
+        if (extent_of((rm_partial_runs){.items = (rm_partial_run *)runs, .count = count})
+                .edge_cost <= budget)
             break;
     return count;
 }
@@ -172,7 +163,7 @@ static rowmill_status fold_runs(rm_merger *self, rm_partial_runs some, rm_partia
 /* One round, which keeps the order of the runs. */
 static rowmill_status thin_out(rm_merger *self, rm_partial_runs *runs, rowmill_error *err)
 {
-    rm_partial_runs fewer = {0};
+    rm_partial_runs fewer = {.start = runs->start, .limit = runs->limit};
 
     if (!self->spill.file.env)
         RM_TRY(rm_partial_create(self->runtime->env, self->runtime->temp_folder, RM_OPEN_SCRATCH,
@@ -183,7 +174,8 @@ static rowmill_status thin_out(rm_merger *self, rm_partial_runs *runs, rowmill_e
                         !some->stands_alone;)
             count++;
         if ((count = runs_at_once(self, some, count)) > 1)
-            RM_TRY(fold_runs(self, (rm_partial_runs){some, count}, &fewer, err));
+            RM_TRY(fold_runs(self, (rm_partial_runs){some, count, runs->start, runs->limit}, &fewer,
+                             err));
         else
             RM_PUSH(fewer.items, fewer.count, &self->arena, *some);
     }

@@ -10,10 +10,11 @@ static bool is_avro(const rm_block_writer *writer)
     return writer->format == RM_OUTPUT_AVRO || writer->format == RM_OUTPUT_AVRO_PAIRS;
 }
 
-rowmill_status rm_block_writer_start(rm_block_writer *writer, rm_buffer *header, rowmill_error *err)
+rowmill_status rm_block_writer_start(rm_block_writer *writer, uint64_t marker, rm_buffer *header,
+                                     rowmill_error *err)
 {
     for (size_t at = 0; at < RM_SYNC_SIZE; at += sizeof(uint64_t))
-        rm_store64(writer->sync + at, rm_random_id());
+        rm_store64(writer->sync + at, marker ? rm_mix(marker, at + 1) : rm_random_id());
     return is_avro(writer) ? rm_avro_put_header(writer, header, err)
                            : rm_sequence_put_header(writer, header, err);
 }

@@ -29,7 +29,7 @@ typedef struct rm_block_writer {
 } rm_block_writer;
 
 /* The caller sets the first five fields, and zeroes the rest. */
-rowmill_status rm_block_writer_start(rm_block_writer *writer, rm_buffer *header,
+rowmill_status rm_block_writer_start(rm_block_writer *writer, uint64_t marker, rm_buffer *header,
                                      rowmill_error *err);
 /* Appends to `out` the blocks that become full. */
 rowmill_status rm_block_writer_add(rm_block_writer *writer, rm_open_block *block,

@@ -64,7 +64,10 @@ static rowmill_status start_blocks(rm_output *self, const rm_output_options *opt
                                       .avro = options->avro};
     if (!options->key_width && style->first_optional < style->width)
         self->blocks->key_width = style->first_optional;
-    return rm_block_writer_start(self->blocks, &self->held, err);
+    RM_TRY(rm_block_writer_start(self->blocks, options->marker, &self->held, err));
+    if (options->is_sequel)
+        self->held.size = 0;
+    return ROWMILL_OK;
 }
 
 static rowmill_status open_map(rm_output *self, const char *path, rowmill_error *err)
@@ -136,6 +139,7 @@ rowmill_status rm_output_open(rm_runtime *runtime, const rm_output_options *opti
     self->is_piece = rm_is_executor(runtime);
     self->sends_rows = rm_output_is_arrow(options->format) || options->chart_columns ||
                        options->format == RM_OUTPUT_MAP;
+    self->is_verbatim = !self->sends_rows && options->format != RM_OUTPUT_TABLE;
     if (self->is_piece && self->sends_rows)
         return ROWMILL_OK;
     if (rm_output_is_arrow(options->format)) {
@@ -189,6 +193,14 @@ static rowmill_status write_text(rm_output *self, rm_buffer *text, rowmill_error
     self->started = true;
     self->held.size = 0;
     return write_bytes(self, &self->aligned, err);
+}
+
+rowmill_status rm_output_absorb(rm_output *output, const char *path, uint64_t size, uint64_t rows,
+                                rowmill_error *err)
+{
+    output->rows += rows;
+    RM_TRY(write_bytes(output, &output->held, err));
+    return rm_file_absorb(&output->target.file, path, size, err);
 }
 
 static rowmill_status write_in_turn(rm_output *self, worker_state *worker, rowmill_error *err)

@@ -18,6 +18,10 @@ typedef struct rm_output_options {
     uint32_t
         chart_columns;   /* if not 0, a table is drawn as a chart, this wide, of the key's groups */
     rm_avro_header avro; /* what it points to is needed only while the output opens */
+    /* Outputs of blocks with one `marker` other than 0 can be joined end to end, if all but the
+     * first are sequels, which have no header. */
+    uint64_t marker;
+    bool is_sequel;
     /* For Arrow and Parquet: NULL, or a type for each field, which is plain if it has no `format`.
      * What they point to must outlive the output. */
     const rm_arrow_type *arrow_types;

@@ -6,7 +6,7 @@
 #include "data/batch_wire.h"
 
 typedef struct piece {
-    uint64_t parcel, size;
+    uint64_t parcel, size, rows;
 } piece;
 
 typedef struct joining {
@@ -28,14 +28,16 @@ rowmill_status rm_send_text(rm_output *output, rm_buffer *text, rowmill_error *e
     if (text->size == 0)
         return rm_buffer_check(text, err);
     output->aligned.size = 0;
-    rm_put_frame(&output->aligned, (uint32_t)(output->rows - output->rows_sent), 0,
-                 rm_buffer_bytes(text));
+    if (!output->is_verbatim)
+        rm_put_frame(&output->aligned, (uint32_t)(output->rows - output->rows_sent), 0,
+                     rm_buffer_bytes(text));
+    const rowmill_bytes bytes = rm_buffer_bytes(output->is_verbatim ? text : &output->aligned);
     RM_NEED(!text->failed && !output->aligned.failed);
     output->rows_sent = output->rows;
     text->size = 0;
     if (!output->parcel)
         RM_TRY(rm_parcel_create(output->runtime, &output->parcel, parcel, err));
-    return rm_file_append(parcel, rm_buffer_bytes(&output->aligned), err);
+    return rm_file_append(parcel, bytes, err);
 }
 
 rowmill_status rm_send_rows(rm_output *output, const rm_batch *rows, rm_buffer *text,
@@ -66,11 +68,13 @@ static rowmill_status pool(void *context, rm_wire *wire, rm_share share, rowmill
 {
     joining *self = context;
     rm_output *output = self->output;
-    piece own = {output->parcel, output->target.file.written};
+    piece own = {output->parcel, output->target.file.written, output->rows};
 
     (void)share;
-    if (wire->sends)
-        RM_TRY(rm_parcel_finish(&output->target.file, ROWMILL_OK, err));
+    /* No checksum would tell of a loss in a verbatim one. */
+    if (wire->sends && own.parcel)
+        RM_TRY(output->is_verbatim ? rm_file_sync(&output->target.file, err)
+                                   : rm_parcel_finish(&output->target.file, ROWMILL_OK, err));
     rm_wire_plain(wire, &own, sizeof own);
     if (wire->receives && own.parcel)
         RM_PUSH(self->pieces, self->count, &output->arena, own);
@@ -130,7 +134,12 @@ rowmill_status rm_output_spread(rm_output *output, const rm_stage *stage, rowmil
     spread.context = output;
     rm_stage_join(&spread, (rm_party){&self, .brief = brief, .pool = pool});
     RM_TRY(rm_spread(runtime, &spread, err));
-    return output->is_piece
-               ? ROWMILL_OK
-               : rm_output_run(output, "joining the output", self.count, copy_piece, &self, err);
+    if (output->is_piece)
+        return ROWMILL_OK;
+    for (const piece *own = self.pieces; output->is_verbatim && self.count; own++, self.count--) {
+        RM_TRY(rm_check_cancelled(runtime, err));
+        RM_TRY(rm_output_absorb(output, rm_parcel_path(runtime, own->parcel).text, own->size,
+                                own->rows, err));
+    }
+    return rm_output_run(output, "joining the output", self.count, copy_piece, &self, err);
 }

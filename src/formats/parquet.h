@@ -8,6 +8,8 @@
 
 /* For the whole process. $ROWMILL_PYTHON overrides it, and the default is the python3 on PATH. */
 void rm_parquet_use_python(const char *path);
+/* Gives executors the pyarrow that this process would use. */
+rowmill_status rm_parquet_ship(const rm_runtime *runtime, rowmill_error *err);
 /* Ends the children that wait for work. They end with the process too. */
 void rm_parquet_rest(void);
 

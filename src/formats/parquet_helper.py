@@ -198,6 +198,10 @@ def tell(request: Type) -> None:
     schema.release(ctypes.addressof(schema))
 
 
+def ship(_: Type) -> None:
+    send("P", os.fsencode(os.path.dirname(os.path.abspath(pa.__file__))))
+
+
 def read(request: Type) -> None:
     file, rows = open_file(request), request["rows"]
     names = [file.schema_arrow.names[c] for c in request["columns"]]
@@ -247,11 +251,10 @@ except (ImportError, AttributeError):
     sys.exit()
 
 with contextlib.suppress(BrokenPipeError):
-    send("P", os.fsencode(os.path.dirname(os.path.abspath(pa.__file__))))
     while True:
         request = json.loads(receive()[1])
         try:
-            {"tell": tell, "read": read, "write": write}[request["do"]](request)
+            {"tell": tell, "read": read, "write": write, "ship": ship}[request["do"]](request)
         except (pa.ArrowException, OSError, ValueError) as error:
             send("E", str(error).strip().partition("\n")[0].encode(errors="replace"))
             break

@@ -24,7 +24,6 @@ struct rm_link {
     pid_t parent;
     int socket;
     rm_buffer message;
-    rm_path package;
 };
 
 static struct {
@@ -127,9 +126,24 @@ void rm_link_give_back(rm_link *link, bool idle)
     pthread_mutex_unlock(&children.mutex);
 }
 
-void rm_link_ship(const rm_link *link)
+static rowmill_status ship(void *context, rm_link_tag tag, rowmill_bytes folder, rowmill_error *err)
 {
-    rm_ship_as(link->runtime, link->package.text, RM_CARGO_PYTHON "/pyarrow");
+    (void)tag, (void)err;
+    rm_ship_as(((rm_link *)context)->runtime,
+               rm_path_of("%.*s", (int)folder.size, folder.data).text, RM_CARGO_PYTHON "/pyarrow");
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_parquet_ship(const rm_runtime *runtime, rowmill_error *err)
+{
+    rm_link *link;
+
+    RM_TRY(rm_link_take(runtime, &link, err));
+    rowmill_status status = rm_link_send(link, RM_LINK_JSON, rm_text("{\"do\":\"ship\"}"), err);
+    if (status == ROWMILL_OK)
+        status = rm_link_serve(link, "the job", ship, link, err);
+    rm_link_give_back(link, status == ROWMILL_OK);
+    return status;
 }
 
 void rm_parquet_rest(void)
@@ -205,9 +219,6 @@ rowmill_status rm_link_serve(rm_link *link, const char *file, rm_link_fn fn, voi
                 "%s: " NEEDS "; run `%.*s -m pip install -U pyarrow`, or activate a "
                 "virtual environment that has it, or set ROWMILL_PYTHON to a Python that has it",
                 file, (int)message.size, message.data);
-        if (tag == RM_LINK_PACKAGE)
-            link->package = rm_path_of("%.*s", (int)message.size, message.data);
-        else
-            RM_TRY(fn(context, tag, message, err));
+        RM_TRY(fn(context, tag, message, err));
     }
 }

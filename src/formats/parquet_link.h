@@ -18,7 +18,7 @@ typedef enum rm_link_tag {
     RM_LINK_TYPE = 'T',    /* the file's rows and bytes, and its type as JSON */
     RM_LINK_READ = 'R',    /* an offset and a size; the answer has this tag too */
     RM_LINK_WRITE = 'W',   /* the file's next bytes */
-    RM_LINK_PACKAGE = 'P', /* the folder of its pyarrow, before all else */
+    RM_LINK_PACKAGE = 'P', /* the folder of its pyarrow */
     RM_LINK_DONE = 'D',
     RM_LINK_ERROR = 'E',
     RM_LINK_MISSING = 'M' /* the path of a Python that lacks pyarrow */
@@ -36,8 +36,6 @@ rowmill_status rm_link_send(rm_link *link, rm_link_tag tag, rowmill_bytes messag
 /* Until the child is done. Its errors are ROWMILL_BAD_DATA, and name the file. */
 rowmill_status rm_link_serve(rm_link *link, const char *file, rm_link_fn fn, void *context,
                              rowmill_error *err);
-/* Gives executors the pyarrow of a child that has been served. */
-void rm_link_ship(const rm_link *link);
 /* A child that is not `idle` is ended. Accepts NULL. */
 void rm_link_give_back(rm_link *link, bool idle);
 

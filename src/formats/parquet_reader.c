@@ -1,6 +1,7 @@
 /* Parquet files as an input. A column is unpacked when it is first wanted, so a file that was
  * loaded before, or a column that the job does not name, costs nothing. */
 #include "formats/arrow_pieces.h"
+#include "formats/parquet.h"
 #include "formats/parquet_link.h"
 
 #include <inttypes.h>
@@ -132,8 +133,6 @@ static rowmill_status ask(asking *self, rowmill_error *err)
         status = rm_link_send(self->link, RM_LINK_JSON, rm_buffer_bytes(&self->request), err);
     if (status == ROWMILL_OK)
         status = rm_link_serve(self->link, self->file->source.name, serve, self, err);
-    if (status == ROWMILL_OK)
-        rm_link_ship(self->link);
     rm_link_give_back(self->link, status == ROWMILL_OK);
     rm_buffer_free(&self->request);
     rm_buffer_free(&self->bytes);
@@ -150,6 +149,8 @@ static rowmill_status open_parquet(const rm_format_worker *worker, rm_input_file
     RM_TRY(rm_arrow_pieces_open(file, &self.pieces, err));
     rm_put_text(&self.request, "{\"do\":\"tell\"");
     RM_TRY(ask(&self, err));
+    if (rm_is_coordinator(worker->runtime))
+        RM_TRY(rm_parquet_ship(worker->runtime, err));
     file->data_start = RM_MIN(file->source.size / 2, TELLING_SIZE);
     return rm_arrow_pieces_describe(file, err);
 }

@@ -202,27 +202,31 @@ rowmill_status rm_file_append(rm_file *file, rowmill_bytes bytes, rowmill_error 
     return ROWMILL_OK;
 }
 
-static rowmill_status copy_rest(const rm_file *from, rm_file *to, rm_buffer *room,
+static rowmill_status copy_file(const rm_file *from, uint64_t size, rm_file *to, rm_buffer *room,
                                 rowmill_error *err)
 {
     const size_t step = from->remote ? 8 * RM_MIB : 256 * RM_KIB;
-    size_t got = step;
+    uint64_t done = 0;
 
-    RM_NEED(rm_buffer_room(room, step));
-    while (got == step) {
-        RM_TRY(rm_file_read_next(from, room->data, step, &got, err));
-        RM_TRY(rm_file_append(to, rm_bytes(room->data, got), err));
+    if (from->remote && to->remote)
+        RM_TRY(rm_remote_take(to->remote, from->remote, &done, err));
+    to->written += done;
+    for (; done < size; done += step) {
+        const size_t count = RM_MIN(step, size - done);
+        RM_NEED(rm_buffer_room(room, count));
+        RM_TRY(rm_file_read(from, done, room->data, count, err));
+        RM_TRY(rm_file_append(to, rm_bytes(room->data, count), err));
     }
     return ROWMILL_OK;
 }
 
-rowmill_status rm_file_append_file(rm_file *file, const char *path, rowmill_error *err)
+rowmill_status rm_file_absorb(rm_file *file, const char *path, uint64_t size, rowmill_error *err)
 {
     rm_buffer room = {0};
     rm_file from;
 
-    RM_TRY(rm_file_open(file->env, path, RM_OPEN_READ, &from, err));
-    const rowmill_status status = copy_rest(&from, file, &room, err);
+    RM_TRY(rm_file_open_sealed(file->env, path, size, &from, err));
+    const rowmill_status status = copy_file(&from, size, file, &room, err);
     rm_buffer_free(&room);
     rm_file_close(&from);
     return status;

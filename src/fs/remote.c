@@ -16,6 +16,10 @@
 #define PART_SIZE (8 * RM_MIB)
 /* So that S3's 10,000 parts hold its largest object. */
 #define PARTS_PER_DOUBLING 1000
+/* Of another file, in one part: less is sooner sent, and more would keep the server silent too
+ * long. */
+#define WORTH_TAKING RM_MIB
+#define MOST_TAKEN (512 * RM_MIB)
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
 
 typedef struct scheme {
@@ -242,24 +246,27 @@ rowmill_status rm_remote_read(rm_remote_file *file, int64_t offset, char *to, si
     return blame(status, "read", &file->at, err);
 }
 
+static rowmill_status send_held(rm_remote_file *self, rowmill_error *err)
+{
+    RM_TRY(
+        self->at.storage->send_part(&self->at, &self->upload, rm_buffer_bytes(&self->held), err));
+    self->upload.parts++;
+    self->upload.size += self->held.size;
+    self->held.size = 0;
+    return ROWMILL_OK;
+}
+
 static rowmill_status append(rm_remote_file *self, rowmill_bytes bytes, rowmill_error *err)
 {
-    rm_upload *upload = &self->upload;
-
     while (bytes.size) {
-        const size_t full = PART_SIZE << (upload->parts / PARTS_PER_DOUBLING);
+        const size_t full = PART_SIZE << (self->upload.parts / PARTS_PER_DOUBLING);
         const size_t taken = RM_MIN(bytes.size, full - self->held.size);
 
         rm_put(&self->held, bytes.data, taken);
         RM_TRY(rm_buffer_check(&self->held, err));
         bytes = rm_bytes_from(bytes, taken);
-        if (self->held.size == full) {
-            RM_TRY(
-                self->at.storage->send_part(&self->at, upload, rm_buffer_bytes(&self->held), err));
-            upload->parts++;
-            upload->size += full;
-            self->held.size = 0;
-        }
+        if (self->held.size == full)
+            RM_TRY(send_held(self, err));
     }
     return ROWMILL_OK;
 }
@@ -275,6 +282,50 @@ rowmill_status rm_remote_append(rm_remote_file *file, rowmill_bytes bytes, rowmi
 
     if (status == ROWMILL_OK)
         status = append(file, bytes, err);
+    file->is_writing = status == ROWMILL_OK;
+    return blame(status, "write", &file->at, err);
+}
+
+static rowmill_status take(rm_remote_file *self, const rm_location *from, const rm_version *version,
+                           uint64_t *done, rowmill_error *err)
+{
+    const rm_storage *storage = self->at.storage;
+    const uint64_t size = version->info.size;
+    const size_t lacking =
+        self->held.size ? storage->least_part - RM_MIN(self->held.size, storage->least_part) : 0;
+
+    if (from->storage != storage || size < lacking + RM_MAX(storage->least_part, WORTH_TAKING))
+        return ROWMILL_OK;
+    if (lacking) {
+        char *room = rm_buffer_room(&self->held, lacking);
+        RM_NEED(room);
+        RM_TRY(storage->read(from, version, 0, room, lacking, err));
+        self->held.size += *done = lacking;
+    }
+    if (self->held.size)
+        RM_TRY(send_held(self, err));
+    for (uint64_t parts = storage->least_part ? rm_divide_up(size - *done, MOST_TAKEN) : 1; parts;
+         parts--) {
+        const uint64_t part = (size - *done) / parts;
+        const rowmill_status status =
+            storage->take_part(&self->at, &self->upload, from, *done, part, err);
+        if (status != ROWMILL_OK)
+            return status == ROWMILL_UNSUPPORTED ? ROWMILL_OK : status;
+        self->upload.parts++;
+        self->upload.size += part;
+        *done += part;
+    }
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_remote_take(rm_remote_file *file, const rm_remote_file *from, uint64_t *done,
+                              rowmill_error *err)
+{
+    rowmill_status status = check_writing(file, err);
+
+    *done = 0;
+    if (status == ROWMILL_OK)
+        status = take(file, &from->at, &from->version, done, err);
     file->is_writing = status == ROWMILL_OK;
     return blame(status, "write", &file->at, err);
 }

@@ -251,6 +251,7 @@ static rowmill_status s3_remove(const rm_location *at, rowmill_error *err)
 }
 
 const rm_storage rm_s3 = {
+    .least_part = 5 * RM_MIB,
     .stat = s3_stat,
     .open = s3_open,
     .read = s3_read,
@@ -258,6 +259,7 @@ const rm_storage rm_s3 = {
     .make_folder = s3_make_folder,
     .remove = s3_remove,
     .send_part = rm_s3_send_part,
+    .take_part = rm_s3_take_part,
     .finish = rm_s3_finish,
     .abandon = rm_s3_abandon,
     .check_exclusive = rm_s3_check_exclusive,

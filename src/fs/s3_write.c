@@ -65,37 +65,95 @@ static rowmill_status begin_upload(rm_http *call, const rm_location *at, rm_uplo
 }
 
 /* `part` is 0 for the upload as a whole. */
-static rowmill_status send_for_upload(rm_http *call, const char *method, const rm_location *at,
-                                      const rm_upload *upload, unsigned part, rowmill_bytes body,
-                                      rowmill_error *err)
+static rowmill_status begin_for_upload(rm_http *call, const char *method, const rm_location *at,
+                                       const rm_upload *upload, unsigned part, rowmill_error *err)
 {
     RM_TRY(rm_s3_begin(call, method, at, at->key.text, err));
     rm_put_byte(&call->url, '?');
     if (part)
         rm_put_format(&call->url, "partNumber=%u&", part);
     rm_put_bytes(&call->url, rm_buffer_bytes(&upload->id));
+    return ROWMILL_OK;
+}
+
+static rowmill_status send_for_upload(rm_http *call, const char *method, const rm_location *at,
+                                      const rm_upload *upload, unsigned part, rowmill_bytes body,
+                                      rowmill_error *err)
+{
+    RM_TRY(begin_for_upload(call, method, at, upload, part, err));
     call->body = body;
     return rm_s3_send(call, err);
+}
+
+static rowmill_status prepare_part(const rm_location *at, rm_upload *upload, rowmill_error *err)
+{
+    rm_http call;
+
+    if (upload->parts == MOST_PARTS)
+        return rm_fail(err, ROWMILL_IO, "an object in S3 has at most %d parts", MOST_PARTS);
+    if (upload->is_begun)
+        return ROWMILL_OK;
+    const rowmill_status status = begin_upload(&call, at, upload, err);
+    rm_http_free(&call);
+    return status;
+}
+
+static void list_part(rm_upload *upload, const char *etag)
+{
+    rm_put_format(&upload->manifest, "<Part><PartNumber>%u</PartNumber><ETag>%s</ETag></Part>",
+                  upload->parts + 1, etag);
 }
 
 rowmill_status rm_s3_send_part(const rm_location *at, rm_upload *upload, rowmill_bytes part,
                                rowmill_error *err)
 {
-    rowmill_status status;
     rm_http call;
 
-    if (upload->parts == MOST_PARTS)
-        return rm_fail(err, ROWMILL_UNSUPPORTED, "an object in S3 has at most %d parts",
-                       MOST_PARTS);
-    if (!upload->is_begun) {
-        status = begin_upload(&call, at, upload, err);
-        rm_http_free(&call);
-        RM_TRY(status);
-    }
-    status = send_for_upload(&call, "PUT", at, upload, upload->parts + 1, part, err);
-    rm_put_format(&upload->manifest, "<Part><PartNumber>%u</PartNumber><ETag>%s</ETag></Part>",
-                  upload->parts + 1, call.etag.text);
+    RM_TRY(prepare_part(at, upload, err));
+    const rowmill_status status =
+        send_for_upload(&call, "PUT", at, upload, upload->parts + 1, part, err);
+    list_part(upload, call.etag.text);
     rm_http_free(&call);
+    return status;
+}
+
+static rowmill_status copy_part(rm_http *call, const rm_location *at, rm_upload *upload,
+                                const char *source, uint64_t offset, uint64_t size,
+                                rowmill_error *err)
+{
+    RM_TRY(begin_for_upload(call, "PUT", at, upload, upload->parts + 1, err));
+    RM_TRY(rm_http_add_header(call, source, err));
+    RM_TRY(rm_http_add_header(call,
+                              rm_arena_printf(&call->arena,
+                                              "x-amz-copy-source-range: bytes=%" PRIu64 "-%" PRIu64,
+                                              offset, offset + size - 1),
+                              err));
+    RM_TRY(rm_s3_send(call, err));
+    const char *etag = rm_s3_text(rm_buffer_bytes(&call->reply), "ETag", &call->arena);
+    RM_NEED(etag);
+    if (!*etag)
+        return rm_fail(err, ROWMILL_IO, "S3 did not confirm the copy");
+    list_part(upload, etag);
+    return ROWMILL_OK;
+}
+
+rowmill_status rm_s3_take_part(const rm_location *at, rm_upload *upload, const rm_location *from,
+                               uint64_t offset, uint64_t size, rowmill_error *err)
+{
+    rm_buffer source = {0};
+    rm_http call = {0};
+
+    RM_TRY(prepare_part(at, upload, err));
+    rm_put_format(&source, "x-amz-copy-source: /%s/", from->host);
+    rm_put_url_part(&source, from->key.text, true);
+    rm_put_byte(&source, '\0');
+    rowmill_status status = source.failed
+                                ? rm_no_memory(err)
+                                : copy_part(&call, at, upload, source.data, offset, size, err);
+    if (status != ROWMILL_OK && call.status)
+        status = err->status = ROWMILL_UNSUPPORTED;
+    rm_http_free(&call);
+    rm_buffer_free(&source);
     return status;
 }
 
@@ -154,7 +212,7 @@ static rowmill_status compare_with(const rm_location *at, rowmill_bytes ours, ro
 rowmill_status rm_s3_finish(const rm_location *at, rm_upload *upload, rowmill_bytes last,
                             rowmill_error *err)
 {
-    if (upload->is_begun && last.size)
+    if (upload->is_begun && (last.size || !upload->parts))
         RM_TRY(rm_s3_send_part(at, upload, last, err));
     upload->is_in_doubt = true;
     if (upload->is_begun)

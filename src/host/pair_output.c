@@ -1,5 +1,6 @@
 #include "host/pair_output.h"
 
+#include "formats/parquet.h"
 #include "fs/new_folder.h"
 #include "fs/remote.h"
 #include "host/pair_columns.h"
@@ -206,11 +207,11 @@ rowmill_status rm_pair_output_run(rm_pair_output *output, const rm_stage *stage,
         return rm_spread(runtime, stage, err);
     if (!parts)
         return rm_output_spread(output->single, &single, err);
-    /* Executors may lack what it takes to write Parquet. */
     const bool apart = runtime->cluster
-                           ? parts >= RM_MIN(stage->tasks, (size_t)rm_job_width(runtime)) &&
-                                 output->form.format != RM_OUTPUT_PARQUET
+                           ? parts >= RM_MIN(stage->tasks, (size_t)rm_job_width(runtime))
                            : stage->tasks <= parts;
+    if (apart && rm_is_coordinator(runtime) && output->form.format == RM_OUTPUT_PARQUET)
+        RM_TRY(rm_parquet_ship(runtime, err));
     if (apart)
         RM_TRY(write_parts_apart(output, err));
     for (size_t part = 0; !apart && part < parts; part++)

@@ -6,15 +6,17 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import botocore.exceptions
 import engines as cases
+import proxy
 import pytest
 import servers
-from engines import SPREAD, Engines, orders
+from engines import SOURCE, SPREAD, Engines, orders
 from local_spark import start_spark, wait_until
 
 QUIETLY = ("--conf", "spark.ui.enabled=false")
@@ -187,3 +189,62 @@ def test_ten_thousand_tasks_take_a_modest_plan_and_few_requests(spark, place_on)
     counters = json.loads((place.local / "s.json").read_text())["counters"]
     assert counters["RECORDS_STORED"] == 100000
     assert counters["SPARK_PLAN_BYTES"] < 2e6 and counters["STORAGE_REQUESTS"] < 45000, counters
+
+
+def refuse_to_join(request):
+    joins = "x-amz-copy-source" in request.headers or "CONCAT" in request.path
+    return (proxy.answer(403, "AccessDenied") if joins else proxy.forward)(request)
+
+
+@pytest.mark.parametrize("storage", ["s3", "hdfs"])
+@pytest.mark.parametrize("is_refused", [False, True])
+def test_the_storage_joins_an_output(place_on, storage, is_refused):
+    place = place_on(storage)
+    rows = (b"k%07d,%s\n" % (i, os.urandom(200).hex().encode()) for i in range(100000))
+    (place.local / "a.csv").write_bytes(b"id,note\n" + b"".join(rows))
+    place.env["PATH"] = f"{SOURCE}/tests/support/bin:{place.env['PATH']}"
+    if is_refused:
+        place.proxy().on("partNumber|CONCAT", refuse_to_join, times=100)
+    job = ("mapreduce", "a.csv", "--mapper-cmd=cat", "--protocol=tab")
+    place.run(*job, "--output=near.csv")
+    far = ("--engine=spark", f"--home={place.url}/home", f"--output={place.url}/out/far.csv")
+    place.run(*job, *far, "--stats=s.json")
+    near = (place.local / "near.csv").read_bytes()
+    assert place.get("out/far.csv") == near and len(place.names("out")) == 1
+    read = json.loads((place.local / "s.json").read_text())["counters"]["STORAGE_BYTES_READ"]
+    assert read >= len(near) if is_refused else read < len(near) / 6
+
+
+FUNCTIONS = """
+import os, sys, rowmill
+spark = {"engine": "spark", "master": sys.argv[1], "conf": {"spark.ui.enabled": False}}
+table, command = rowmill.open("far").table("t"), os.getpid()
+
+def domains(email):
+    assert os.getpid() != command and rowmill.__file__.startswith(sys.argv[2])
+    yield email.partition("@")[2], 1
+
+print([row["value"] for row in table.mapreduce(domains, lambda _, ones: sum(ones), **spark)])
+"""
+
+
+def test_python_functions_are_shipped(spark, engines):
+    engines.load()
+    done = subprocess.run(
+        [sys.executable, "-c", FUNCTIONS, spark.url, spark.folder],
+        cwd=engines.folder,
+        env={**engines.env, "PYTHONPATH": os.environ["ROWMILL_PACKAGE"]},
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout == f"{[10000] * 7}\n", done.stderr
+
+
+def test_a_script_is_shipped(engines):
+    engines.put("a.csv", orders(30000))
+    engines.put("bin/count.sh", b"printf 'rows\\t'; wc -l\n")
+    # The command has shipped it by the time that a first copy runs.
+    mapper = f"--mapper-cmd=sh bin/count.sh; echo false > {engines.folder}/bin/count.sh"
+    job = ["mapreduce", "a.csv", mapper, "--protocol=tab", "--reducer=long-sum", "--format=text"]
+    done = engines.call(job, far=True)
+    assert done.stdout == b"rows\t30000\n", done.stderr

@@ -1,10 +1,14 @@
 """Jobs on executors, under a stand-in for Spark. tests/cluster has the real one."""
 
+import io
+import itertools
 import json
 import os
 import subprocess
+import sys
 
 import engines as cases
+import fastavro
 import pyarrow.parquet
 import pytest
 from engines import EXAMPLES, MODULES, SHOPS, SOURCE, SPREAD, Engines, orders
@@ -225,3 +229,77 @@ def test_executors_sample_parquet_which_has_to_be_unpacked(engines):
     engines.job("import", "0.parquet", "1.parquet", "2.parquet", "--table=t", "--key=id")
     assert {"inferring types", "sampling"} < set(stages(engines))
     engines.same_table("t", 90000)
+
+
+def test_an_executor_unpacks_its_row_groups_with_the_commands_pyarrow(engines):
+    ids = [f"k{i * 7919 % 1000003}" for i in range(300000)]
+    kinds = pyarrow.array([f"t{i % 11}" for i in range(len(ids))]).dictionary_encode()
+    rows = pyarrow.table({"id": ids, "n": range(len(ids)), "kind": kinds})
+    with pyarrow.parquet.ParquetWriter(engines.folder / "a.parquet", rows.schema) as writer:
+        for first, end in itertools.pairwise([0, 7, 7, 50000, 65536, 66000, 200001, len(ids)]):
+            writer.write_table(rows[first:end])
+    bare = engines.folder / "python"
+    bare.write_text(f'#!/bin/sh\nexec {sys.executable} -S "$@"\n')
+    bare.chmod(0o755)
+    engines.env["STAND_IN_PYTHON"] = str(bare)
+    engines.job("import", "a.parquet", "--table=t", "--key=id")
+    engines.same_table("t", len(ids))
+    parts = "--output=format=parquet file=%/out nsplits=3"
+    engines.job("mapreduce", "a.parquet", "--mapper-cmd=cat", "--protocol=tab", parts)
+    assert "mapping" in stages(engines)
+    near, far = (pyarrow.parquet.read_table(engines.folder / h / "out") for h in ("near", "far"))
+    assert near == far and len(far) == len(ids)
+
+
+def test_a_script_goes_along_where_executors_have_another(engines):
+    engines.load(30000)
+    engines.put("bin/shout.sh", b"tr a-z A-Z\n")
+    job = ("produce", "t", "--producer-cmd=sh bin/shout.sh", "--from=shop", "--to=loud")
+    engines.env["STAND_IN_BEFORE"] = "echo false > bin/shout.sh"
+    engines.job(*job)
+    assert (engines.folder / "bin/shout.sh").read_text() == "false\n"
+    assert engines.plainly("get", "t", "u0", "--columns=loud").count(b'"S0"') == 1
+
+
+def put_large_days(engines):
+    """Their partial results are too many for the command to merge."""
+    for day in range(1, 6):
+        for part in (0, 1):
+            rows = (
+                f"u{i * 7919 % 170003:020},{i % 1000},{i % 13}\n"
+                for i in range(60000 * (2 * day + part), 60000 * (2 * day + part + 1))
+            )
+            text = "user,amount,kind\n" + "".join(rows)
+            engines.put(f"days/2024/03/0{day}/{part}.csv", text.encode())
+
+
+def same_results(engines, files):
+    near, far = (sorted(engines.folder.glob(f"{h}/w/20240305/*.avro")) for h in ("near", "far"))
+    assert len(near) == len(far) == files
+    near, far = (
+        [row for path in paths for row in fastavro.reader(io.BytesIO(path.read_bytes()))]
+        for paths in (near, far)
+    )
+    assert near == far and far
+
+
+@pytest.mark.parametrize(
+    ("code", "files"),
+    [
+        (["--by=user", "--agg=count,sum:amount,distinct:kind", "-Dnum.reducers=2"], 2),
+        (["--by=user,kind", "--agg=max:amount", "--table=t", "--verify"], 1),
+        (["--agg=count,distinct:user"], 1),
+        ([f"--module={EXAMPLES}/visits.c"], 1),
+    ],
+)
+def test_executors_merge_a_window_in_slices(engines, code, files):
+    put_large_days(engines)
+    job = ("window", "days", "--output=%/w", "--days=4", *code)
+    engines.job(*job, "--end=20240304", "--format=csv")
+    assert "merging" in stages(engines)
+    engines.env["STAND_IN_REPEATS"] = "1"
+    engines.job(*job, "--format=csv")
+    assert {"reading days", "merging"} <= set(stages(engines))
+    same_results(engines, files)
+    if "--table=t" in code:
+        engines.plainly("scan", "t", "--max-versions=all")

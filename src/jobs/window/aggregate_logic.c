@@ -87,6 +87,9 @@ static rowmill_status merge_range(void *context, size_t range, unsigned worker, 
     rm_ranked ranked;
     rm_arena *arena;
 
+    /* Without keys there is one row even for no records, and the last slice has it. */
+    if (self->tally.key_count == 0 && merge->limit.data)
+        return ROWMILL_OK;
     RM_TRY(rm_merger_read(self->merger, &(rm_merge_cursor){.range = range, .worker = worker},
                           &ranked, &arena, err));
     if (ranked.count)

@@ -30,6 +30,7 @@ typedef struct rm_window_merge {
     rowmill_bytes shape;
     const rm_window_term *terms; /* the subtracted ones before the added, each oldest first */
     size_t count;
+    rowmill_bytes start, limit; /* of a slice of the keys, as in rm_partial_runs */
     /* Either may be NULL. Without a result, the terms are one day, and so is what is written. */
     rm_partial_writer *total;
     rm_window_result *result;
@@ -46,6 +47,7 @@ struct rm_window_logic {
     bool adds, subtracts; /* what can be done to a total */
     bool heeds_order;     /* a total takes only days that are later than its own */
     bool merges_each_day; /* its partial results are to be merged alone, however few the runs */
+    bool ends_parts;      /* it does something at the end of each part of a result */
     /* Of a result's fields, where Avro may spell them otherwise; else none. */
     rm_texts field_names;
     uint32_t key_count; /* of a result's fields, from the first */

@@ -261,6 +261,7 @@ rowmill_status rm_module_logic_open(rm_runtime *runtime, const rm_window_setting
     RM_NEW_ZERO(self->tally_workers, &self->arena, runtime->threads);
     self->worker_count = runtime->threads;
     RM_TRY(find_parts(self, code, err));
+    self->base.ends_parts = self->parts[RM_ROLE_REDUCER].declared.cleanup != NULL;
     RM_TRY(plan_types(self, code->name, err));
     return plan_request(self, code, err);
 }

@@ -272,10 +272,7 @@ static rowmill_status write_result(merging *self, rowmill_error *err)
 
     self->total_run = merge->total ? rm_partial_new_run(merge->total) : 0;
     self->tasks = rm_merger_ranges(self->merger);
-    /* What `cleanup` emits must not depend on how many bytes this run happened to read. */
-    if (reducer->cleanup && logic->settings->reducers == RM_UNSET)
-        merge->result->parts = 1;
-    if (reducer->cleanup)
+    if (logic->base.ends_parts)
         self->tasks = merge->result->parts;
     else if (reducer->slow_setup && !uses_mergers)
         self->tasks =

@@ -48,11 +48,16 @@ rowmill_status rm_merge_terms(rm_window_run *run, const rm_lane *lane, rm_window
     rm_window_logic *logic = run->logic;
     rm_partial_writer writer = {0};
 
+    /* What that does must not depend on how many bytes this run happened to read. */
+    if (merge.result && logic->ends_parts && run->settings->reducers == RM_UNSET)
+        merge.result->parts = 1;
     if (total) {
         RM_TRY(create_partial(run, total, merge.total = &writer, err));
         total->shape = merge.shape;
     }
-    rowmill_status status = logic->merge(logic, lane, &merge, err);
+    rowmill_status status = rm_merge_is_spread(run, &merge)
+                                ? rm_spread_merge(run, &merge, err)
+                                : logic->merge(logic, lane, &merge, err);
     if (status == ROWMILL_OK && total)
         status = rm_partial_finish(&writer, &total->seal, err);
     if (total && merge.is_total_void)

@@ -51,7 +51,7 @@ static rowmill_status put_over(const rm_turn *turn, const char *from, const char
         return rm_remote_rename(from, to, true, err);
     }
     RM_TRY(rm_file_create(turn->env, to, &copy, err));
-    rowmill_status status = rm_file_append_file(&copy, from, err);
+    rowmill_status status = rm_file_absorb(&copy, from, info->size, err);
     if (status == ROWMILL_OK)
         status = rm_turn_check(turn, err);
     if (status == ROWMILL_OK)

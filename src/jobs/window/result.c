@@ -31,12 +31,23 @@ static rowmill_status write_range(void *context, size_t task, unsigned worker, r
     return self->fn(self->context, self->first + task, worker, err);
 }
 
+size_t rm_result_files(const rm_window_result *self)
+{
+    return self->slice || rm_is_remote(self->folder) ? 1 : self->parts;
+}
+
+rm_path rm_result_path(const rm_window_result *self, size_t file)
+{
+    return self->slice ? rm_path_of("%s", self->slice)
+                       : rm_path_of("%s/%s-r-%05zu.avro", self->folder, self->prefix, file);
+}
+
 rowmill_status rm_result_write(rm_window_result *self, const rm_field *fields, uint32_t width,
                                rowmill_bytes schema, size_t ranges, rm_parallel_fn fn,
                                void *context, rowmill_error *err)
 {
     rowmill_status status = ROWMILL_OK;
-    const size_t files = rm_is_remote(self->folder) ? 1 : self->parts;
+    const size_t files = rm_result_files(self);
     char start[24], end[24];
 
     snprintf(start, sizeof start, "%" PRId64, self->start * RM_DAY_MS);
@@ -46,9 +57,12 @@ rowmill_status rm_result_write(rm_window_result *self, const rm_field *fields, u
     for (size_t p = 0; status == ROWMILL_OK && p < files; p++) {
         const size_t first = rm_divide_up(p * ranges, files),
                      count = rm_divide_up((p + 1) * ranges, files) - first;
-        const rm_path path = rm_path_of("%s/%s-r-%05zu.avro", self->folder, self->prefix, p);
-        const rm_output_options options = {
-            .format = RM_OUTPUT_AVRO, .path = path.text, .avro = {dates, RM_COUNT(dates), schema}};
+        const rm_path path = rm_result_path(self, p);
+        const rm_output_options options = {.format = RM_OUTPUT_AVRO,
+                                           .path = path.text,
+                                           .avro = {dates, RM_COUNT(dates), schema},
+                                           .marker = self->marker,
+                                           .is_sequel = self->is_sequel};
         const double started = rm_monotonic_seconds();
 
         status = rm_output_open(self->runtime, &options, fields, width, width, &self->output, err);
@@ -148,7 +162,10 @@ static rowmill_status print(reading *self, rm_texts names, const rm_output_optio
         memcpy(types + self->by_day, options->arrow_types, source->width * sizeof *types);
     dated.arrow_types = types;
     RM_TRY(rm_output_open(source->runtime, &dated, fields, width, width, &self->output, err));
-    return rm_output_run(self->output, "printing", source->tasks, print_split, self, err);
+    rm_stage stage = rm_stage_of("printing", source->tasks, print_split, self);
+    rm_stage_reads_input(&stage, self->reader.input);
+    stage.stays = stage.size < RM_FEW_RESULTS;
+    return rm_output_spread(self->output, &stage, err);
 }
 
 rowmill_status rm_result_print(rm_runtime *runtime, rm_texts folders, rm_texts names,
@@ -197,6 +214,27 @@ static rowmill_status hash_split(void *context, size_t split, unsigned worker, r
     return rm_source_run(self->reader.source, split, worker, hash_rows, self, err);
 }
 
+static rowmill_status pool_digest(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    reading *self = context;
+
+    (void)share, (void)err;
+    self->rows += rm_wire_gain(wire, self->rows);
+    self->hash += rm_wire_gain(wire, self->hash);
+    return ROWMILL_OK;
+}
+
+static rowmill_status hash_all(reading *self, rowmill_error *err)
+{
+    rm_source *source = self->reader.source;
+    rm_stage stage = rm_stage_of("comparing", source->tasks, hash_split, self);
+
+    rm_stage_reads_input(&stage, self->reader.input);
+    stage.stays = stage.size < RM_FEW_RESULTS;
+    rm_stage_join(&stage, (rm_party){self, .pool = pool_digest});
+    return rm_spread(source->runtime, &stage, err);
+}
+
 rowmill_status rm_result_digest_of(rm_runtime *runtime, const char *folder, rm_result_digest *out,
                                    rowmill_error *err)
 {
@@ -206,8 +244,7 @@ rowmill_status rm_result_digest_of(rm_runtime *runtime, const char *folder, rm_r
     rowmill_status status =
         rm_result_open(runtime, (rm_texts){&folder, 1}, &arena, &self.reader, err);
     if (status == ROWMILL_OK)
-        status =
-            rm_run_stage(runtime, "comparing", self.reader.source->tasks, hash_split, &self, err);
+        status = hash_all(&self, err);
     *out = (rm_result_digest){self.rows, self.hash};
     for (uint32_t f = 0; status == ROWMILL_OK && f < self.reader.source->width; f++)
         out->hash = rm_mix(out->hash, rm_checksum(rm_text(self.reader.source->fields[f].name)));

@@ -19,11 +19,17 @@ typedef struct rm_window_result {
     size_t parts;                /* on S3 and HDFS, they share one file */
     int64_t start, end;          /* days */
     rm_task_times *times;
+    /* For a slice of a part: the file to write instead, and the rest as in rm_output_options. */
+    const char *slice;
+    uint64_t marker;
+    bool is_sequel;
 
     uint64_t rows;     /* written so far */
     rm_output *output; /* of the part in hand */
 } rm_window_result;
 
+size_t rm_result_files(const rm_window_result *self);
+rm_path rm_result_path(const rm_window_result *self, size_t file);
 /* Calls `fn` for each range of keys, to add its rows to `output`. `schema` is as in
  * formats/avro_header.h. */
 rowmill_status rm_result_write(rm_window_result *self, const rm_field *fields, uint32_t width,

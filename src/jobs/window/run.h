@@ -17,7 +17,7 @@ typedef struct rm_window_day {
 
 typedef struct rm_window_run {
     rm_runtime *runtime;
-    rm_cluster *cluster; /* which the runtime has only while days are read */
+    rm_cluster *cluster; /* which the runtime has only during an errand */
     const rm_window_job *job;
     const rm_window_settings *settings;
     rm_window_logic *logic;
@@ -56,14 +56,15 @@ size_t rm_days_in_pass(const rm_window_run *run);
 /* Reads the days that have a reason, each in its own shape. */
 rowmill_status rm_read_days(rm_window_run *run, rm_window_day *days, size_t count,
                             rowmill_error *err);
-/* For an executor: reads those that it is given. */
-rowmill_status rm_execute_days(rm_window_run *run, rowmill_error *err);
 /* Finds their common shape, and reads those again that are in another. */
 rowmill_status rm_unite_days(rm_window_run *run, rm_window_day *days, size_t count,
                              rowmill_bytes *shape, rowmill_error *err);
 /* Has the logic merge the terms. With `total`, that gets a new file of partial results. */
 rowmill_status rm_merge_terms(rm_window_run *run, const rm_lane *lane, rm_window_merge merge,
                               rm_stored_partial *total, rowmill_error *err);
+/* Whether that is worth handing to executors, and the step that does so in place of the logic's. */
+bool rm_merge_is_spread(const rm_window_run *run, const rm_window_merge *merge);
+rowmill_status rm_spread_merge(rm_window_run *run, rm_window_merge *merge, rowmill_error *err);
 rowmill_status rm_stored_term(const rm_window_run *run, const rm_stored_partial *partial,
                               rm_arena *arena, rm_window_term *out, rowmill_error *err);
 /* From the sizes of the days that were read and of an earlier total. */
@@ -101,5 +102,18 @@ rowmill_status rm_save_state(rm_window_run *run, const rm_window_state *state, r
 
 /* Stores the window's result in the job's table, unless it is the last thing stored there. */
 rowmill_status rm_store_result(rm_window_run *run, rowmill_error *err);
+
+/* A step that has stages for executors. These get the same texts and the window's end, but a NULL
+ * context. */
+typedef rowmill_status rm_errand_fn(rm_window_run *run, rm_texts texts, void *context,
+                                    rowmill_error *err);
+typedef rm_errand_fn *rm_errand;
+
+rm_errand_fn rm_reading_errand, rm_merging_errand, rm_clearing_errand, rm_storing_errand,
+    rm_printing_errand, rm_comparing_errand;
+
+/* An executor gives NULL, and runs the errand that its coordinator is on. */
+rowmill_status rm_run_errand(rm_window_run *run, rm_errand errand, rm_texts texts, void *context,
+                             rowmill_error *err);
 
 #endif

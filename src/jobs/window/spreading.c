@@ -91,23 +91,18 @@ static rowmill_status pool(void *context, rm_wire *wire, rm_share share, rowmill
     return ROWMILL_OK;
 }
 
-static rowmill_status reduce_pieces(spreading *self, size_t tasks, rowmill_error *err)
+rowmill_status rm_reading_errand(rm_window_run *run, rm_texts texts, void *context,
+                                 rowmill_error *err)
 {
-    rm_runtime *runtime = self->run->runtime;
-    rm_stage stage = rm_stage_of("reading days", tasks, reduce_piece, self);
+    spreading *self = context ? context : &(spreading){.run = run};
+    rm_stage stage =
+        rm_stage_of("reading days", context ? self->count : RM_AS_BRIEFED, reduce_piece, self);
 
+    (void)texts;
     for (size_t p = 0; p < self->count; p++)
         stage.size += self->pieces[p].files.size;
     rm_stage_join(&stage, (rm_party){self, .brief = brief, .pool = pool});
-    runtime->cluster = self->run->cluster;
-    const rowmill_status status = rm_spread(runtime, &stage, err);
-    runtime->cluster = NULL;
-    return status;
-}
-
-rowmill_status rm_execute_days(rm_window_run *run, rowmill_error *err)
-{
-    return reduce_pieces(&(spreading){.run = run}, RM_AS_BRIEFED, err);
+    return rm_spread(run->runtime, &stage, err);
 }
 
 static rowmill_status list_pieces(spreading *self, size_t most, rowmill_error *err)
@@ -190,7 +185,8 @@ static rowmill_status read_days(spreading *self, rowmill_error *err)
             : rm_divide_up(rm_job_width(&(rm_runtime){.cluster = run->cluster}), self->day_count);
     for (int tries = 1;; run->runtime->counters = counters) {
         RM_TRY(list_pieces(self, most, err));
-        const rowmill_status status = reduce_pieces(self, self->count, &failure);
+        const rowmill_status status =
+            rm_run_errand(run, rm_reading_errand, (rm_texts){0}, self, &failure);
         RM_TRY(find_unsteady(self, &unsteady, err));
         if (status == ROWMILL_CANCELLED || (status != ROWMILL_OK && !unsteady))
             return (*err = failure).status;

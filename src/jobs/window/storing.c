@@ -24,6 +24,8 @@ typedef struct storing {
     _Atomic int64_t next_time; /* INT64_MAX if there is none */
     rm_arena *scratch;         /* for each worker */
     const char *paths[2];
+    rm_texts folder; /* of the result */
+    rm_texts loaded; /* the key's fields and then the files, or nothing */
 
     rm_key_format format; /* of keys as text */
     rm_reduction *keys;
@@ -215,7 +217,7 @@ static rowmill_status write_file(storing *self, bool of_cleared, rowmill_error *
         fields[f].type = f < self->key_count ? self->format.parts[f].type : RM_TYPE_NULL;
     RM_NEED(self->paths[of_cleared] = rm_arena_printf(
                 run->arena, "%s/%s%s.avro", rm_state_folder(run->settings->output).text,
-                run->report->end, of_cleared ? "-cleared" : ""));
+                rm_day_name(run->span.end).text, of_cleared ? "-cleared" : ""));
     self->source = self->result.source;
     self->fn = write_stamped;
     self->place = IN_RESULT;
@@ -258,27 +260,93 @@ static rowmill_status write_files(storing *self, rowmill_error *err)
     return write_file(self, true, err);
 }
 
-/* The import's counts of records would be taken for those of the days. */
-static rowmill_status import_files(storing *self, rowmill_error *err)
+static rowmill_status prepare_files(storing *self, rowmill_error *err)
 {
-    rm_runtime *runtime = self->run->runtime;
-    const rm_figures counters = runtime->counters;
-    rm_import_job job = {.input = {.paths = self->paths,
-                                   .path_count = self->cleared_count ? 2 : 1,
-                                   .time_style.unit = RM_TIME_MILLISECONDS},
-                         .timestamp = TIME_FIELD,
-                         .force = true,
-                         .operation = "window",
-                         .subject = self->run->settings->output};
+    rm_window_run *run = self->run;
+
+    RM_NEW_ZERO(self->scratch, run->arena, run->runtime->threads);
+    RM_TRY(rm_result_open(run->runtime, self->folder, run->arena, &self->result, err));
+    self->width = self->result.source->width;
+    if (!self->snapshot && self->result.source->tasks == 0)
+        return ROWMILL_OK;
+    RM_TRY(write_files(self, err));
+    for (uint32_t p = 0; p < self->key_count; p++)
+        RM_PUSH(self->loaded.items, self->loaded.count, run->arena, self->format.parts[p].name);
+    for (size_t f = 0; f <= (self->cleared_count > 0); f++)
+        RM_PUSH(self->loaded.items, self->loaded.count, run->arena, self->paths[f]);
+    return ROWMILL_OK;
+}
+
+/* Its stages stay on the executor. */
+static rowmill_status prepare_there(void *context, size_t task, unsigned worker, rowmill_error *err)
+{
+    storing *self = context;
+
+    (void)task, (void)worker;
+    self->run->runtime->cluster = NULL;
+    const rowmill_status status = prepare_files(self, err);
+    self->run->runtime->cluster = self->run->cluster;
+    return status;
+}
+
+static rowmill_status pool_loaded(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
+{
+    storing *self = context;
+    rm_texts *loaded = &self->loaded;
+
+    (void)share;
+    RM_WIRE_LIST(wire, loaded->items, loaded->count, self->run->arena);
+    for (size_t t = 0; t < loaded->count; t++)
+        RM_NEED(loaded->items[t] = rm_arena_copy(
+                    self->run->arena,
+                    rm_wire_bytes(wire, rm_text(wire->sends ? loaded->items[t] : ""))));
+    return ROWMILL_OK;
+}
+
+static storing storing_of(rm_window_run *run)
+{
+    return (storing){.run = run,
+                     .table = run->job->table,
+                     .key_count = run->logic->key_count,
+                     .time = run->span.end * RM_DAY_MS,
+                     .next_time = INT64_MAX};
+}
+
+rowmill_status rm_clearing_errand(rm_window_run *run, rm_texts folder, void *context,
+                                  rowmill_error *err)
+{
+    storing own = storing_of(run), *self = context ? context : &own;
+    rm_stage stage = rm_stage_of("finding keys", 1, prepare_there, self);
+
+    self->folder = folder;
+    if (!run->cluster)
+        return prepare_files(self, err);
+    RM_TRY(rm_agree_on_snapshot(self->table, "cleared", &self->snapshot, err));
+    rm_stage_join(&stage, (rm_party){self, .pool = pool_loaded});
+    return rm_spread(run->runtime, &stage, err);
+}
+
+/* The import's counts of records would be taken for those of the days. */
+rowmill_status rm_storing_errand(rm_window_run *run, rm_texts loaded, void *context,
+                                 rowmill_error *err)
+{
+    const size_t keys = run->logic->key_count;
+    const rm_figures counters = run->runtime->counters;
+    const rm_import_job job = {.input = {.paths = loaded.items + keys,
+                                         .path_count = loaded.count - keys,
+                                         .time_style.unit = RM_TIME_MILLISECONDS},
+                               .key = {loaded.items, keys},
+                               .timestamp = TIME_FIELD,
+                               .force = true,
+                               .operation = "window",
+                               .subject = run->settings->output};
     uint64_t commit;
 
-    for (uint32_t p = 0; p < self->key_count; p++)
-        RM_PUSH(job.key.items, job.key.count, self->run->arena, self->format.parts[p].name);
-    const rowmill_status status = rm_import(self->table, &job, &commit, err);
-    runtime->counters = counters;
-    if (status != ROWMILL_OK)
+    const rowmill_status status = rm_import(run->job->table, &job, &commit, err);
+    run->runtime->counters = counters;
+    if (status != ROWMILL_OK && context)
         rm_error_prefix(err, "the result is in %s, but cannot go into table \"%s\": ",
-                        self->run->report->results.items[0], self->table->name);
+                        run->report->results.items[0], run->job->table->name);
     return status;
 }
 
@@ -302,29 +370,22 @@ static rowmill_status store(storing *self, rowmill_error *err)
     RM_TRY(take_fingerprint(self, &next.table, err));
     if (next.table == run->state.table)
         return ROWMILL_OK;
-    RM_TRY(rm_result_open(run->runtime, (rm_texts){run->report->results.items, 1}, run->arena,
-                          &self->result, err));
-    self->width = self->result.source->width;
-    if (!self->snapshot && self->result.source->tasks == 0)
+    RM_TRY(rm_run_errand(run, rm_clearing_errand, (rm_texts){run->report->results.items, 1}, self,
+                         err));
+    if (self->loaded.count == 0)
         return ROWMILL_OK;
-    RM_TRY(write_files(self, err));
     RM_TRY(rm_turn_check(&run->turn, err));
-    RM_TRY(import_files(self, err));
+    RM_TRY(rm_run_errand(run, rm_storing_errand, self->loaded, self, err));
     RM_TRY(take_fingerprint(self, &next.table, err));
     return next.job ? rm_save_state(run, &next, err) : ROWMILL_OK;
 }
 
 rowmill_status rm_store_result(rm_window_run *run, rowmill_error *err)
 {
-    storing self = {.run = run,
-                    .table = run->job->table,
-                    .key_count = run->logic->key_count,
-                    .time = run->span.end * RM_DAY_MS,
-                    .next_time = INT64_MAX};
-
-    RM_NEW_ZERO(self.scratch, run->arena, run->runtime->threads);
+    storing self = storing_of(run);
     const rowmill_status status = store(&self, err);
-    for (unsigned w = 0; w < run->runtime->threads; w++)
+
+    for (unsigned w = 0; self.scratch && w < run->runtime->threads; w++)
         rm_arena_free(&self.scratch[w]);
     rm_reduction_close(self.keys);
     rm_result_close(&self.result);

@@ -146,6 +146,13 @@ static rowmill_status run_passes(rm_window_run *run, bool is_damaged, rowmill_er
     return ROWMILL_OK;
 }
 
+rowmill_status rm_comparing_errand(rm_window_run *run, rm_texts folder, void *digest,
+                                   rowmill_error *err)
+{
+    return rm_result_digest_of(run->runtime, *folder.items,
+                               digest ? digest : &(rm_result_digest){0}, err);
+}
+
 static rowmill_status verify(rm_window_run *run, const rm_window_day *days, size_t count,
                              const char *folder, rowmill_error *err)
 {
@@ -153,8 +160,8 @@ static rowmill_status verify(rm_window_run *run, const rm_window_day *days, size
     const char *other;
 
     RM_TRY(rm_recompute(run, days, count, &other, err));
-    RM_TRY(rm_result_digest_of(run->runtime, folder, &kept, err));
-    RM_TRY(rm_result_digest_of(run->runtime, other, &full, err));
+    RM_TRY(rm_run_errand(run, rm_comparing_errand, (rm_texts){&folder, 1}, &kept, err));
+    RM_TRY(rm_run_errand(run, rm_comparing_errand, (rm_texts){&other, 1}, &full, err));
     if (kept.rows != full.rows || kept.hash != full.hash)
         return rm_fail(err, ROWMILL_CORRUPT,
                        "%s differs from a full run's result (rows: %" PRIu64 " against %" PRIu64
@@ -190,6 +197,18 @@ static rowmill_status find_arrow_types(rm_window_run *run, rm_output_options *pr
                                    &print->arrow_types, err);
 }
 
+rowmill_status rm_printing_errand(rm_window_run *run, rm_texts results, void *context,
+                                  rowmill_error *err)
+{
+    const bool by_day = run->settings->kind == ROWMILL_PRESERVING;
+    rm_output_options print = *run->job->print;
+
+    print.key_width = run->logic->key_count + by_day;
+    if (context)
+        RM_TRY(find_arrow_types(run, &print, err));
+    return rm_result_print(run->runtime, results, run->logic->field_names, &print, by_day, err);
+}
+
 static rowmill_status run_locked(rm_window_run *run, rowmill_error *err)
 {
     const rm_window_job *job = run->job;
@@ -208,14 +227,10 @@ static rowmill_status run_locked(rm_window_run *run, rowmill_error *err)
         RM_TRY(hand_on(run, run->days[d].stored.number, &run->days[d], 1, err));
     if (job->table)
         RM_TRY(rm_store_result(run, err));
-    if (!job->print || results->count == 0)
-        return ROWMILL_OK;
-    rm_output_options print = *job->print;
-    print.key_width = run->logic->key_count + (run->settings->kind == ROWMILL_PRESERVING);
-    RM_TRY(find_arrow_types(run, &print, err));
-    return rm_result_print(run->runtime, (rm_texts){results->items, results->count},
-                           run->logic->field_names, &print,
-                           run->settings->kind == ROWMILL_PRESERVING, err);
+    return job->print && results->count
+               ? rm_run_errand(run, rm_printing_errand, (rm_texts){results->items, results->count},
+                               run, err)
+               : ROWMILL_OK;
 }
 
 static rowmill_status check_folders(const rm_window_run *run, rowmill_error *err)
@@ -316,7 +331,9 @@ rowmill_status rm_run_window(rm_runtime *runtime, const rm_window_job *job, rm_a
     run.cluster = runtime->cluster;
     runtime->cluster = NULL;
     if (status == ROWMILL_OK)
-        status = (run.cluster && run.cluster->is_executor ? rm_execute_days : run_job)(&run, err);
+        status = run.cluster && run.cluster->is_executor
+                     ? rm_run_errand(&run, NULL, (rm_texts){0}, NULL, err)
+                     : run_job(&run, err);
     runtime->cluster = run.cluster;
     if (run.logic)
         run.logic->close(run.logic);
