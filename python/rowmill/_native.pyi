@@ -56,7 +56,9 @@ def job_run(
     is_main_thread: bool,
     /,
 ) -> (
-    tuple[Job, int, list[tuple[str, int]]] | tuple[BaseException, tuple[str, str, object] | None] | bytes
+    tuple[Job, int, list[tuple[str, int]]]
+    | tuple[BaseException, tuple[str, str, object] | None]
+    | bytes
 ): ...
 def job_execute(
     arguments: tuple[bytes, ...],

@@ -88,7 +88,9 @@ def unpack(bundles: list[str]) -> Path:
                     archive.extraction_filter = lambda member, _: member
                     archive.extractall(folder)
                 for library in folder.glob("lib*"):
-                    if not (OF_C.match(library.name) or (folder / BESIDE_C / library.name).exists()):
+                    if not (
+                        OF_C.match(library.name) or (folder / BESIDE_C / library.name).exists()
+                    ):
                         (folder / BESIDE_C / library.name).symlink_to(library)
                 (folder / bundle).touch()
     return folder

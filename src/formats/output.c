@@ -195,14 +195,6 @@ static rowmill_status write_text(rm_output *self, rm_buffer *text, rowmill_error
     return write_bytes(self, &self->aligned, err);
 }
 
-rowmill_status rm_output_absorb(rm_output *output, const char *path, uint64_t size, uint64_t rows,
-                                rowmill_error *err)
-{
-    output->rows += rows;
-    RM_TRY(write_bytes(output, &output->held, err));
-    return rm_file_absorb(&output->target.file, path, size, err);
-}
-
 static rowmill_status write_in_turn(rm_output *self, worker_state *worker, rowmill_error *err)
 {
     pthread_mutex_lock(&self->mutex);

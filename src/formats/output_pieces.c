@@ -53,15 +53,23 @@ rowmill_status rm_send_rows(rm_output *output, const rm_batch *rows, rm_buffer *
     return status;
 }
 
-/* All blocks of a file end in its own random bytes. */
+/* All blocks of a file end in its own random bytes. The first verbatim piece has the header. */
 static rowmill_status brief(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
 {
     rm_output *output = ((joining *)context)->output;
 
-    (void)share, (void)err;
+    (void)share;
+
     if (output->blocks && !output->sends_rows)
         rm_wire_plain(wire, output->blocks->sync, sizeof output->blocks->sync);
-    return ROWMILL_OK;
+    if (!output->is_verbatim)
+        return ROWMILL_OK;
+    const rowmill_bytes header = rm_wire_bytes(wire, rm_buffer_bytes(&output->held));
+    output->held.size = 0;
+    if (!wire->receives || output->runtime->cluster->first)
+        return ROWMILL_OK;
+    rm_put_bytes(&output->held, header);
+    return rm_send_text(output, &output->held, err);
 }
 
 static rowmill_status pool(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
@@ -138,8 +146,9 @@ rowmill_status rm_output_spread(rm_output *output, const rm_stage *stage, rowmil
         return ROWMILL_OK;
     for (const piece *own = self.pieces; output->is_verbatim && self.count; own++, self.count--) {
         RM_TRY(rm_check_cancelled(runtime, err));
-        RM_TRY(rm_output_absorb(output, rm_parcel_path(runtime, own->parcel).text, own->size,
-                                own->rows, err));
+        RM_TRY(rm_file_absorb(&output->target.file, rm_parcel_path(runtime, own->parcel).text,
+                              own->size, err));
+        output->rows += own->rows;
     }
     return rm_output_run(output, "joining the output", self.count, copy_piece, &self, err);
 }

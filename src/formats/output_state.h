@@ -53,9 +53,6 @@ rowmill_status rm_output_run_here(rm_output *output, const rm_stage *stage, rowm
 
 /* An rm_parallel_fn, whose context is the output, that runs its `fn`. */
 rowmill_status rm_output_task(void *context, size_t task, unsigned worker, rowmill_error *err);
-/* Appends a verbatim piece, while no task runs. */
-rowmill_status rm_output_absorb(rm_output *output, const char *path, uint64_t size, uint64_t rows,
-                                rowmill_error *err);
 /* For an executor, in place of writing. */
 rowmill_status rm_send_text(rm_output *output, rm_buffer *text, rowmill_error *err);
 rowmill_status rm_send_rows(rm_output *output, const rm_batch *rows, rm_buffer *text,

@@ -206,12 +206,12 @@ static rowmill_status copy_file(const rm_file *from, uint64_t size, rm_file *to,
                                 rowmill_error *err)
 {
     const size_t step = from->remote ? 8 * RM_MIB : 256 * RM_KIB;
-    uint64_t done = 0;
 
-    if (from->remote && to->remote)
-        RM_TRY(rm_remote_take(to->remote, from->remote, &done, err));
-    to->written += done;
-    for (; done < size; done += step) {
+    if (from->remote && to->remote && rm_remote_can_take(to->remote, from->remote)) {
+        to->written += size;
+        return rm_remote_take(to->remote, from->remote, err);
+    }
+    for (uint64_t done = 0; done < size; done += step) {
         const size_t count = RM_MIN(step, size - done);
         RM_NEED(rm_buffer_room(room, count));
         RM_TRY(rm_file_read(from, done, room->data, count, err));

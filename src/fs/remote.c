@@ -16,10 +16,8 @@
 #define PART_SIZE (8 * RM_MIB)
 /* So that S3's 10,000 parts hold its largest object. */
 #define PARTS_PER_DOUBLING 1000
-/* Of another file, in one part: less is sooner sent, and more would keep the server silent too
- * long. */
+/* A smaller file is sooner sent than handed over. */
 #define WORTH_TAKING RM_MIB
-#define MOST_TAKEN (512 * RM_MIB)
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
 
 typedef struct scheme {
@@ -246,6 +244,11 @@ rowmill_status rm_remote_read(rm_remote_file *file, int64_t offset, char *to, si
     return blame(status, "read", &file->at, err);
 }
 
+static size_t full_part(const rm_remote_file *self)
+{
+    return PART_SIZE << (self->upload.parts / PARTS_PER_DOUBLING);
+}
+
 static rowmill_status send_held(rm_remote_file *self, rowmill_error *err)
 {
     RM_TRY(
@@ -259,7 +262,7 @@ static rowmill_status send_held(rm_remote_file *self, rowmill_error *err)
 static rowmill_status append(rm_remote_file *self, rowmill_bytes bytes, rowmill_error *err)
 {
     while (bytes.size) {
-        const size_t full = PART_SIZE << (self->upload.parts / PARTS_PER_DOUBLING);
+        const size_t full = full_part(self);
         const size_t taken = RM_MIN(bytes.size, full - self->held.size);
 
         rm_put(&self->held, bytes.data, taken);
@@ -286,46 +289,55 @@ rowmill_status rm_remote_append(rm_remote_file *file, rowmill_bytes bytes, rowmi
     return blame(status, "write", &file->at, err);
 }
 
-static rowmill_status take(rm_remote_file *self, const rm_location *from, const rm_version *version,
-                           uint64_t *done, rowmill_error *err)
+/* Sends what is held and all of the file in even parts, so that the next file can be taken. */
+static rowmill_status pass_through(rm_remote_file *self, const rm_remote_file *from,
+                                   rowmill_error *err)
 {
-    const rm_storage *storage = self->at.storage;
-    const uint64_t size = version->info.size;
-    const size_t lacking =
-        self->held.size ? storage->least_part - RM_MIN(self->held.size, storage->least_part) : 0;
+    const uint64_t size = from->version.info.size;
 
-    if (from->storage != storage || size < lacking + RM_MAX(storage->least_part, WORTH_TAKING))
-        return ROWMILL_OK;
-    if (lacking) {
-        char *room = rm_buffer_room(&self->held, lacking);
+    for (uint64_t done = 0, parts = RM_MAX(size / full_part(self), 1); parts; parts--) {
+        const size_t count = (size - done) / parts;
+        char *room = rm_buffer_room(&self->held, count);
+
         RM_NEED(room);
-        RM_TRY(storage->read(from, version, 0, room, lacking, err));
-        self->held.size += *done = lacking;
-    }
-    if (self->held.size)
+        RM_TRY(from->at.storage->read(&from->at, &from->version, done, room, count, err));
+        self->held.size += count;
+        done += count;
         RM_TRY(send_held(self, err));
-    for (uint64_t parts = storage->least_part ? rm_divide_up(size - *done, MOST_TAKEN) : 1; parts;
-         parts--) {
-        const uint64_t part = (size - *done) / parts;
-        const rowmill_status status =
-            storage->take_part(&self->at, &self->upload, from, *done, part, err);
-        if (status != ROWMILL_OK)
-            return status == ROWMILL_UNSUPPORTED ? ROWMILL_OK : status;
-        self->upload.parts++;
-        self->upload.size += part;
-        *done += part;
     }
     return ROWMILL_OK;
 }
 
-rowmill_status rm_remote_take(rm_remote_file *file, const rm_remote_file *from, uint64_t *done,
-                              rowmill_error *err)
+static rowmill_status take(rm_remote_file *self, const rm_remote_file *from, rowmill_error *err)
+{
+    const rm_storage *storage = self->at.storage;
+    const uint64_t size = from->version.info.size;
+
+    if (self->held.size && self->held.size < storage->least_part)
+        return pass_through(self, from, err);
+    if (self->held.size)
+        RM_TRY(send_held(self, err));
+    const rowmill_status status =
+        storage->take_part(&self->at, &self->upload, &from->at, size, err);
+    if (status != ROWMILL_OK)
+        return status == ROWMILL_UNSUPPORTED ? pass_through(self, from, err) : status;
+    self->upload.parts++;
+    self->upload.size += size;
+    return ROWMILL_OK;
+}
+
+bool rm_remote_can_take(const rm_remote_file *file, const rm_remote_file *from)
+{
+    return file->at.storage == from->at.storage &&
+           from->version.info.size >= RM_MAX(file->at.storage->least_part, WORTH_TAKING);
+}
+
+rowmill_status rm_remote_take(rm_remote_file *file, const rm_remote_file *from, rowmill_error *err)
 {
     rowmill_status status = check_writing(file, err);
 
-    *done = 0;
     if (status == ROWMILL_OK)
-        status = take(file, &from->at, &from->version, done, err);
+        status = take(file, from, err);
     file->is_writing = status == ROWMILL_OK;
     return blame(status, "write", &file->at, err);
 }

@@ -13,9 +13,9 @@ rowmill_status rm_remote_create(const char *path, rm_remote_file **out, rowmill_
 rowmill_status rm_remote_read(rm_remote_file *file, int64_t offset, char *to, size_t size,
                               size_t *got, rowmill_error *err);
 rowmill_status rm_remote_append(rm_remote_file *file, rowmill_bytes bytes, rowmill_error *err);
-/* Has the server append as much of `from` as it will: the first *done bytes. It may use that up. */
-rowmill_status rm_remote_take(rm_remote_file *file, const rm_remote_file *from, uint64_t *done,
-                              rowmill_error *err);
+/* Appends `from`, by the server's own means where it will. It may use that up. */
+bool rm_remote_can_take(const rm_remote_file *file, const rm_remote_file *from);
+rowmill_status rm_remote_take(rm_remote_file *file, const rm_remote_file *from, rowmill_error *err);
 rowmill_status rm_remote_finish(rm_remote_file *file, rowmill_error *err);
 /* As it was when it was opened. Of a file that was written and finished, its size and identity. */
 rm_file_info rm_remote_describe(const rm_remote_file *file);

@@ -25,7 +25,7 @@ rowmill_status rm_s3_put(const rm_location *at, const char *key, rowmill_bytes b
 rowmill_status rm_s3_send_part(const rm_location *at, rm_upload *upload, rowmill_bytes part,
                                rowmill_error *err);
 rowmill_status rm_s3_take_part(const rm_location *at, rm_upload *upload, const rm_location *from,
-                               uint64_t offset, uint64_t size, rowmill_error *err);
+                               uint64_t size, rowmill_error *err);
 rowmill_status rm_s3_finish(const rm_location *at, rm_upload *upload, rowmill_bytes last,
                             rowmill_error *err);
 void rm_s3_abandon(const rm_location *at, rm_upload *upload);

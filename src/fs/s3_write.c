@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #define MOST_PARTS 10000
+#define LARGEST_PART (5ULL << 30)
 #define PRECONDITION_FAILED 412
 
 rowmill_status rm_s3_put(const rm_location *at, const char *key, rowmill_bytes bytes,
@@ -117,17 +118,12 @@ rowmill_status rm_s3_send_part(const rm_location *at, rm_upload *upload, rowmill
     return status;
 }
 
+/* Only whole objects: libcurl 7.88 signs x-amz-copy-source-range out of order. */
 static rowmill_status copy_part(rm_http *call, const rm_location *at, rm_upload *upload,
-                                const char *source, uint64_t offset, uint64_t size,
-                                rowmill_error *err)
+                                const char *source, rowmill_error *err)
 {
     RM_TRY(begin_for_upload(call, "PUT", at, upload, upload->parts + 1, err));
     RM_TRY(rm_http_add_header(call, source, err));
-    RM_TRY(rm_http_add_header(call,
-                              rm_arena_printf(&call->arena,
-                                              "x-amz-copy-source-range: bytes=%" PRIu64 "-%" PRIu64,
-                                              offset, offset + size - 1),
-                              err));
     RM_TRY(rm_s3_send(call, err));
     const char *etag = rm_s3_text(rm_buffer_bytes(&call->reply), "ETag", &call->arena);
     RM_NEED(etag);
@@ -138,18 +134,19 @@ static rowmill_status copy_part(rm_http *call, const rm_location *at, rm_upload 
 }
 
 rowmill_status rm_s3_take_part(const rm_location *at, rm_upload *upload, const rm_location *from,
-                               uint64_t offset, uint64_t size, rowmill_error *err)
+                               uint64_t size, rowmill_error *err)
 {
     rm_buffer source = {0};
     rm_http call = {0};
 
+    if (size > LARGEST_PART)
+        return rm_fail(err, ROWMILL_UNSUPPORTED, "the object is too large for one part");
     RM_TRY(prepare_part(at, upload, err));
     rm_put_format(&source, "x-amz-copy-source: /%s/", from->host);
     rm_put_url_part(&source, from->key.text, true);
     rm_put_byte(&source, '\0');
-    rowmill_status status = source.failed
-                                ? rm_no_memory(err)
-                                : copy_part(&call, at, upload, source.data, offset, size, err);
+    rowmill_status status =
+        source.failed ? rm_no_memory(err) : copy_part(&call, at, upload, source.data, err);
     if (status != ROWMILL_OK && call.status)
         status = err->status = ROWMILL_UNSUPPORTED;
     rm_http_free(&call);

@@ -40,8 +40,7 @@ typedef rowmill_status (*rm_found_fn)(void *context, const char *name, const rm_
                                       rowmill_error *err);
 
 struct rm_storage {
-    /* Of any part but the last. Where there is such a limit, parts may be any stretch of a file. */
-    size_t least_part;
+    size_t least_part; /* of all but the last */
     rowmill_status (*stat)(const rm_location *at, rm_file_info *info, rowmill_error *err);
     /* It may bring the first bytes along, in the room that `start` has, if any. */
     rowmill_status (*open)(const rm_location *at, rm_version *out, rm_buffer *start,
@@ -60,10 +59,10 @@ struct rm_storage {
                              rowmill_error *err);
     rowmill_status (*send_part)(const rm_location *at, rm_upload *upload, rowmill_bytes part,
                                 rowmill_error *err);
-    /* Makes a stretch of another file the next part, without fetching it. One that is all of its
-     * file may use that up. ROWMILL_UNSUPPORTED: the server will not, and nothing has changed. */
+    /* Makes another file the next part, without fetching it, and may use that up.
+     * ROWMILL_UNSUPPORTED: the server will not, and nothing has changed. */
     rowmill_status (*take_part)(const rm_location *at, rm_upload *upload, const rm_location *from,
-                                uint64_t offset, uint64_t size, rowmill_error *err);
+                                uint64_t size, rowmill_error *err);
     /* An exclusive upload has no part but the last. */
     rowmill_status (*finish)(const rm_location *at, rm_upload *upload, rowmill_bytes last,
                              rowmill_error *err);

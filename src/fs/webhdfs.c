@@ -331,8 +331,7 @@ static rowmill_status hdfs_send_part(const rm_location *at, rm_upload *upload, r
 
 /* Only files of one folder can be concatenated, which hands the blocks of one to the other. */
 static rowmill_status hdfs_take_part(const rm_location *at, rm_upload *upload,
-                                     const rm_location *from, uint64_t offset, uint64_t size,
-                                     rowmill_error *err)
+                                     const rm_location *from, uint64_t size, rowmill_error *err)
 {
     const rm_location draft = draft_of(at, upload),
                       beside = draft_of(at, &(rm_upload){.mark = rm_random_id()});
@@ -340,12 +339,12 @@ static rowmill_status hdfs_take_part(const rm_location *at, rm_upload *upload,
     rm_file_info info;
     rm_http call;
 
-    (void)offset;
     if (!upload->is_begun)
         RM_TRY(hdfs_send_part(at, upload, rm_text(""), err));
     if (strcmp(at->host, from->host) != 0 || hdfs_rename(from, &beside, false, err) != ROWMILL_OK)
         return rm_fail(err, ROWMILL_UNSUPPORTED, "HDFS cannot move the file there");
-    rowmill_status status = begin(&call, "POST", &draft, "CONCAT&sources=/", err);
+    rowmill_status status = begin(&call, "POST", &draft, "CONCAT", err);
+    rm_put_text(&call.url, "&sources=/");
     rm_put_url_part(&call.url, beside.key.text, true);
     if (status == ROWMILL_OK)
         status = send_call(&call, &reply, err);

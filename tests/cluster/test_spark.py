@@ -205,6 +205,7 @@ def test_the_storage_joins_an_output(place_on, storage, is_refused):
     place.env["PATH"] = f"{SOURCE}/tests/support/bin:{place.env['PATH']}"
     if is_refused:
         place.proxy().on("partNumber|CONCAT", refuse_to_join, times=100)
+
     job = ("mapreduce", "a.csv", "--mapper-cmd=cat", "--protocol=tab")
     place.run(*job, "--output=near.csv")
     far = ("--engine=spark", f"--home={place.url}/home", f"--output={place.url}/out/far.csv")
@@ -212,19 +213,19 @@ def test_the_storage_joins_an_output(place_on, storage, is_refused):
     near = (place.local / "near.csv").read_bytes()
     assert place.get("out/far.csv") == near and len(place.names("out")) == 1
     read = json.loads((place.local / "s.json").read_text())["counters"]["STORAGE_BYTES_READ"]
-    assert read >= len(near) if is_refused else read < len(near) / 6
+    assert read >= len(near) if is_refused else read < 100000, read
 
 
 FUNCTIONS = """
 import os, sys, rowmill
 spark = {"engine": "spark", "master": sys.argv[1], "conf": {"spark.ui.enabled": False}}
-table, command = rowmill.open("far").table("t"), os.getpid()
+table, command, workers = rowmill.open("far").table("t"), os.getpid(), sys.argv[2]
 
 def domains(email):
-    assert os.getpid() != command and rowmill.__file__.startswith(sys.argv[2])
+    assert os.getpid() != command and rowmill.__file__.startswith(workers)
     yield email.partition("@")[2], 1
 
-print([row["value"] for row in table.mapreduce(domains, lambda _, ones: sum(ones), **spark)])
+table.mapreduce(domains, lambda _, ones: sum(ones), output="out.csv", **spark)
 """
 
 
@@ -237,7 +238,9 @@ def test_python_functions_are_shipped(spark, engines):
         capture_output=True,
         text=True,
     )
-    assert done.stdout == f"{[10000] * 7}\n", done.stderr
+    assert done.returncode == 0, done.stderr
+    counts = "".join(f"d{n}.org,10000\n" for n in range(7))
+    assert (engines.folder / "out.csv").read_text() == "key,value\n" + counts
 
 
 def test_a_script_is_shipped(engines):

@@ -42,9 +42,7 @@ def test_functions_run_on_executors(db, orders):
 
     result = orders.produce(shout, to="loud", type=str, **SPARK)
     assert result.counters["PRODUCER_ROWS_PROCESSED"] == 60000
-    pairs = db.mapreduce(
-        orders, lambda loud: [(loud, 1)], lambda key, values: sum(values), **SPARK
-    )
+    pairs = db.mapreduce(orders, lambda loud: [(loud, 1)], lambda key, values: sum(values), **SPARK)
     assert list(pairs) == [{"key": f"S{n}!", "value": 20000} for n in range(3)]
 
 
