@@ -96,6 +96,16 @@ RM_INLINE bool rm_parse_double_exact(rowmill_bytes text, char point, double *val
 char *rm_format_long(char *out, int64_t value);
 char *rm_format_double(char *out, double value);
 char *rm_format_float(char *out, float value);
+
+typedef struct rm_spelt {
+    char text[31];
+    uint8_t size;
+} rm_spelt;
+
+/* The same for many at once, which is quicker. A double that is not finite gets no text. */
+void rm_spell_longs(const int64_t *values, size_t count, rm_spelt *out);
+void rm_spell_doubles(const double *values, size_t count, rm_spelt *out);
+
 /* Copies a number's text, and its NUL, with commas between the thousands. Returns the end. */
 char *rm_group_thousands(char *out, const char *number);
 

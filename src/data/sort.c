@@ -3,7 +3,7 @@
  * varying bits of one word, and rows that are still equal become ranges of their own. */
 #include "data/sort.h"
 
-#include "base/cpu.h"
+#include "data/bit_fields.h"
 
 #define FEW_ROWS 40
 #define MOST_PASSES 3
@@ -83,28 +83,6 @@ static uint64_t load_words(const sorter *self, range *part)
     return varying;
 }
 
-/* Each item gets the bits of its word that `mask` picks, squeezed together, above its row. */
-RM_INLINE void make_items_body(const uint64_t *restrict words, const uint32_t *rows, size_t count,
-                               uint64_t mask, uint64_t *restrict items)
-{
-    for (size_t i = 0; i < count; i++)
-        items[i] = rows[i];
-    for (unsigned to = 32; mask;) {
-        const unsigned from = (unsigned)__builtin_ctzll(mask);
-        const unsigned length = (unsigned)__builtin_ctzll(~(mask >> from));
-        const uint64_t field = rm_low_bits(length);
-
-        for (size_t i = 0; i < count; i++)
-            items[i] |= (words[i] >> from & field) << to;
-        mask &= ~(field << from);
-        to += length;
-    }
-}
-RM_VECTORISED(void, , make_items,
-              (const uint64_t *words, const uint32_t *rows, size_t count, uint64_t mask,
-               uint64_t *items),
-              (words, rows, count, mask, items))
-
 /* Sorts on the `bits` above the row, and returns the array that holds the result. */
 static uint64_t *sort_items(uint64_t *items, uint64_t *spare, size_t count, unsigned bits,
                             unsigned widest)
@@ -177,8 +155,11 @@ static void sort_many(sorter *self, range part, uint64_t varying)
 
     for (; bits > most; bits--)
         mask &= mask - 1;
-    make_items(self->words, rows, part.count, mask, self->items);
-    const uint64_t *sorted = sort_items(self->items, self->words, part.count, bits, widest);
+    uint64_t *items = self->items;
+    rm_squeeze_bits(self->words, part.count, mask, items);
+    for (size_t i = 0; i < part.count; i++)
+        items[i] = items[i] << 32 | rows[i];
+    const uint64_t *sorted = sort_items(items, self->words, part.count, bits, widest);
     for (uint32_t i = 0; i < part.count; i++)
         rows[i] = (uint32_t)sorted[i];
     if (mask == varying)

@@ -20,7 +20,7 @@ static uint64_t identity_of(rm_slot slot)
     return slot.merge == RM_KEEP_LEAST ? (uint64_t)INT64_MAX : (uint64_t)INT64_MIN;
 }
 
-static rowmill_status grow_states(rm_combiner *self, uint32_t count, rowmill_error *err)
+rowmill_status rm_combiner_grow(rm_combiner *self, uint32_t count, rowmill_error *err)
 {
     RM_NEED(self->states || (self->states = calloc(self->slot_count, sizeof *self->states)));
     for (uint32_t s = 0; s < self->slot_count; s++) {
@@ -41,13 +41,13 @@ rowmill_status rm_combiner_find(rm_combiner *self, const rm_vector *keys, uint32
                                 rowmill_error *err)
 {
     RM_TRY(rm_dictionary_add(&self->keys, keys, groups, err));
-    return grow_states(self, self->keys.count, err);
+    return rm_combiner_grow(self, self->keys.count, err);
 }
 
 rowmill_status rm_combiner_start(rm_combiner *self, uint32_t count, rowmill_error *err)
 {
     rm_combiner_clear(self);
-    return grow_states(self, count, err);
+    return rm_combiner_grow(self, count, err);
 }
 
 /* Runs `statement` for each row `i` that has a value, with a loop of its own if all have one. */

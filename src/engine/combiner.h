@@ -47,6 +47,8 @@ rowmill_status rm_combiner_groups(const rm_combiner *self, rm_arena *arena, rm_b
 
 /* For a caller that numbers the groups itself: makes `count` of them that stand for no rows. */
 rowmill_status rm_combiner_start(rm_combiner *self, uint32_t count, rowmill_error *err);
+/* Adds such groups until there are `count`. */
+rowmill_status rm_combiner_grow(rm_combiner *self, uint32_t count, rowmill_error *err);
 /* Undoes a merge of rows that all have values. Slots that keep a least or most, or add reals, must
  * be given zeroed vectors. */
 void rm_combiner_subtract(rm_combiner *self, const uint32_t *groups, uint32_t rows,

@@ -187,6 +187,19 @@ static void partition_stride(const rm_partitioner *self, const rm_vector *column
             partitions[i] = settle(self, columns, first + i, partitions[i]);
 }
 
+RM_INLINE void scale_hashes_body(uint32_t *hashes, size_t count, uint64_t partitions)
+{
+    for (size_t row = 0; row < count; row++)
+        hashes[row] = (uint32_t)((uint64_t)hashes[row] * (uint32_t)partitions >> 32);
+}
+RM_VECTORISED(void, , scale_hashes, (uint32_t * hashes, size_t count, uint64_t partitions),
+              (hashes, count, partitions))
+
+void rm_partition_hashes(const rm_partitioner *self, size_t count, uint32_t *hashes)
+{
+    scale_hashes(hashes, count, self->count);
+}
+
 void rm_partition_rows(const rm_partitioner *self, const rm_vector *columns, uint32_t *partitions)
 {
     const uint32_t rows = columns[0].count;
@@ -195,8 +208,7 @@ void rm_partition_rows(const rm_partitioner *self, const rm_vector *columns, uin
         memset(partitions, 0, rows * sizeof *partitions);
     } else if (self->hashed) {
         rm_hash_texts(columns, partitions);
-        for (size_t row = 0, count = self->count; row < rows; row++)
-            partitions[row] = (uint32_t)(partitions[row] * count >> 32);
+        rm_partition_hashes(self, rows, partitions);
     } else {
         for (uint32_t first = 0; first < rows; first += STRIDE)
             partition_stride(self, columns, first, RM_MIN(rows - first, (uint32_t)STRIDE),

@@ -34,7 +34,10 @@ static inline rm_partitioner rm_partition_by_hash(size_t count)
                             .hashed = true};
 }
 
+/* Turns hashes into partitions. */
+void rm_partition_hashes(const rm_partitioner *self, size_t count, uint32_t *hashes);
 /* `columns[0]` has no codes. */
+
 void rm_partition_rows(const rm_partitioner *self, const rm_vector *columns, uint32_t *partitions);
 /* Whether all rows of the partition must have the same key. */
 bool rm_partition_is_one_key(const rm_partitioner *self, size_t partition);

@@ -1,13 +1,12 @@
 #include "engine/reduction.h"
 
 #include "engine/key_cache.h"
-#include "engine/shuffle.h"
+#include "engine/overflow.h"
 
 /* Beyond this a table no longer fits the processor's caches, and shuffling is as quick. */
 #define LARGEST_TABLE (12 * RM_MIB)
 /* And this fits the nearest but one. */
 #define HOT_TABLE (1280 * RM_KIB)
-#define ROWS_PER_PARTITION 65536
 #define ROWS_AT_ONCE 32768
 /* After a table that merged little, this many times its rows go round it. */
 #define BYPASS_FACTOR 32
@@ -31,7 +30,7 @@ struct rm_reduction {
     uint32_t slot_count;
     size_t table_limit;
     worker_state *workers;
-    rm_shuffle *shuffle;
+    rm_overflow overflow;
     atomic_bool overflowed;
     rm_groups_fn fn;
     void *context;
@@ -42,11 +41,8 @@ rowmill_status rm_reduction_open(rm_runtime *runtime, const rm_key_format *forma
                                  size_t memory, size_t rivals, rm_reduction **out,
                                  rowmill_error *err)
 {
-    const rm_partitioner partitioner = rm_partition_by_hash(
-        RM_MAX(expected_rows / ROWS_PER_PARTITION, 4 * (uint64_t)rm_job_width(runtime)));
     rm_arena arena = {0};
     rm_reduction *self;
-    rm_type *types;
 
     *out = NULL;
     RM_NEW(self, &arena, 1);
@@ -60,12 +56,8 @@ rowmill_status rm_reduction_open(rm_runtime *runtime, const rm_key_format *forma
     RM_NEW_ZERO(self->workers, &self->arena, runtime->threads);
     for (unsigned w = 0; w < runtime->threads; w++)
         self->workers[w].table = (rm_combiner){.slots = slots, .slot_count = slot_count};
-    RM_NEW(types, &self->arena, 1 + slot_count);
-    types[0] = RM_TYPE_BYTES;
-    for (uint32_t s = 0; s < slot_count; s++)
-        types[1 + s] = slots[s].type;
-    return rm_shuffle_open(runtime, types, 1 + slot_count, &partitioner, memory, &self->shuffle,
-                           err);
+    return rm_overflow_open(&self->overflow, runtime, slots, slot_count, expected_rows, memory,
+                            &self->arena, err);
 }
 
 void rm_reduction_close(rm_reduction *self)
@@ -77,7 +69,7 @@ void rm_reduction_close(rm_reduction *self)
         rm_key_cache_free(&self->workers[w].cache);
         rm_arena_free(&self->workers[w].scratch);
     }
-    rm_shuffle_close(self->shuffle);
+    rm_overflow_close(&self->overflow);
     rm_arena_free(&self->arena);
 }
 
@@ -89,10 +81,11 @@ static rowmill_status empty_table(rm_reduction *self, unsigned number, rowmill_e
     self->overflowed = true;
     rm_arena_reset(&worker->scratch);
     RM_TRY(rm_combiner_groups(&worker->table, &worker->scratch, &groups, err));
+    rm_overflow_learn(&self->overflow, groups.columns);
     for (uint32_t first = 0; first < groups.count; first += ROWS_AT_ONCE) {
         RM_TRY(rm_batch_slice(&groups, first, RM_MIN(groups.count - first, (uint32_t)ROWS_AT_ONCE),
                               &worker->scratch, &slice, err));
-        RM_TRY(rm_shuffle_add(self->shuffle, number, &slice, err));
+        RM_TRY(rm_overflow_add(&self->overflow, number, &slice, err));
     }
     if (worker->combined < 2 * (uint64_t)groups.count)
         worker->to_bypass = worker->combined * BYPASS_FACTOR;
@@ -157,7 +150,7 @@ static rowmill_status add_to_closed(rm_reduction *self, unsigned number, rm_batc
     all->count = rows - count;
     RM_TRY(take(all->columns, 1, others, all->count, arena, all->columns, err));
     RM_TRY(take(partials, self->slot_count, others, all->count, arena, all->columns + 1, err));
-    RM_TRY(rm_shuffle_add(self->shuffle, number, all, err));
+    RM_TRY(rm_overflow_add(&self->overflow, number, all, err));
     worker->combined += count;
     worker->shortfall = RM_MAX(worker->shortfall + all->count - count, 0);
     return worker->shortfall > MOST_SHORTFALL ||
@@ -184,7 +177,7 @@ rowmill_status rm_reduction_add(rm_reduction *self, unsigned worker, uint32_t ro
         state->to_bypass -= RM_MIN(state->to_bypass, rows);
         memcpy(all.columns + 1, partials, self->slot_count * sizeof *partials);
         RM_TRY(rm_keys_encode(self->format, parts, rows, arena, all.columns, err));
-        return rm_shuffle_add(self->shuffle, worker, &all, err);
+        return rm_overflow_add(&self->overflow, worker, &all, err);
     }
     RM_NEW(groups, arena, rows);
     RM_TRY(rm_key_cache_find(&state->cache,
@@ -203,36 +196,13 @@ rowmill_status rm_reduction_add(rm_reduction *self, unsigned worker, uint32_t ro
     return is_outgrown(self, state) ? empty_table(self, worker, err) : ROWMILL_OK;
 }
 
-typedef struct reducer {
-    rm_reduction *reduction;
-    unsigned worker;
-} reducer;
-
-static rowmill_status reduce_portion(void *context, const rm_batch *rows, bool key_goes_on,
-                                     rm_arena *scratch, rowmill_error *err)
-{
-    const reducer *task = context;
-    rm_reduction *self = task->reduction;
-    rm_combiner *table = &self->workers[task->worker].table;
-    rm_batch groups;
-
-    RM_TRY(rm_combiner_add(table, rows, scratch, err));
-    if (key_goes_on)
-        return ROWMILL_OK;
-    RM_TRY(rm_combiner_groups(table, scratch, &groups, err));
-    RM_TRY(self->fn(self->context, task->worker, &groups,
-                    1.0 / (double)rm_shuffle_partitions(self->shuffle), scratch, err));
-    rm_combiner_clear(table);
-    return ROWMILL_OK;
-}
-
 static rowmill_status reduce_partition(void *context, size_t partition, unsigned worker,
                                        rowmill_error *err)
 {
     rm_reduction *self = context;
 
-    return rm_shuffle_read(self->shuffle, partition, worker, reduce_portion,
-                           &(reducer){self, worker}, err);
+    return rm_overflow_reduce(&self->overflow, partition, worker, &self->workers[worker].table,
+                              self->fn, self->context, err);
 }
 
 static rowmill_status flush_worker(void *context, size_t index, unsigned worker, rowmill_error *err)
@@ -256,7 +226,7 @@ static rowmill_status flush(void *context, rowmill_error *err)
 
 static rowmill_status pool(void *context, rm_wire *wire, rm_share share, rowmill_error *err)
 {
-    const rm_party shuffle = rm_shuffle_as_sink(((rm_reduction *)context)->shuffle);
+    const rm_party shuffle = rm_shuffle_as_sink(((rm_reduction *)context)->overflow.shuffle);
 
     return shuffle.pool(shuffle.context, wire, share, err);
 }
@@ -296,8 +266,9 @@ rowmill_status rm_reduction_stage(rm_reduction *self, rm_groups_fn fn, void *con
     if (!self->overflowed && size <= self->table_limit / 4 && !self->runtime->cluster)
         return ROWMILL_OK;
     RM_TRY(flush(self, err));
-    *out = rm_stage_of("reducing", rm_shuffle_partitions(self->shuffle), reduce_partition, self);
-    rm_stage_reads(out, self->shuffle);
+    *out = rm_stage_of("reducing", rm_shuffle_partitions(self->overflow.shuffle), reduce_partition,
+                       self);
+    rm_stage_reads(out, self->overflow.shuffle);
     out->stays = out->size < RM_FEW_RESULTS;
     return ROWMILL_OK;
 }

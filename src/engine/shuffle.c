@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #define ONE_KEY_PORTION (8 * RM_MIB)
+/* It stays in the nearer caches, beside its reader's table. */
+#define STREAMED_PORTION (256 * RM_KIB)
 #define EXTENTS_IN_LIST 64
 #define SAMPLES_PER_RANGE 32
 #define SAMPLED_KEY_BYTES (4 * RM_MIB)
@@ -121,21 +123,14 @@ static rowmill_status spill(rm_shuffle *self, worker_state *worker, rowmill_erro
 }
 
 /* Sets *order to the rows by partition, and (*ends)[p] to where those of partition p end. */
-static rowmill_status order_by_partition(const rm_shuffle *self, const rm_batch *rows,
-                                         rm_arena *arena, uint32_t **order, uint32_t **ends,
-                                         rowmill_error *err)
+static rowmill_status order_by_partition(const rm_shuffle *self, const uint32_t *partitions,
+                                         uint32_t count, rm_arena *arena, uint32_t **order,
+                                         uint32_t **ends, rowmill_error *err)
 {
-    const uint32_t count = rows->count, ties = self->partitioner.ties;
-    uint32_t *partitions, *places, *sorted;
-    rm_vector *ordering;
+    uint32_t *places, *sorted;
 
-    RM_NEW(ordering, arena, 1 + ties);
-    memcpy(ordering, rows->columns, (1 + ties) * sizeof *ordering);
-    RM_TRY(rm_vector_flatten(ordering, arena, ordering, err));
-    RM_NEW(partitions, arena, count);
     RM_NEW(sorted, arena, count);
     RM_NEW_ZERO(places, arena, self->partitioner.count + 1);
-    rm_partition_rows(&self->partitioner, ordering, partitions);
     for (uint32_t row = 0; row < count; row++)
         places[partitions[row] + 1]++;
     for (uint32_t p = 1; p < self->partitioner.count; p++)
@@ -147,8 +142,8 @@ static rowmill_status order_by_partition(const rm_shuffle *self, const rm_batch 
     return ROWMILL_OK;
 }
 
-rowmill_status rm_shuffle_add(rm_shuffle *shuffle, unsigned worker, const rm_batch *rows,
-                              rowmill_error *err)
+static rowmill_status add_rows(rm_shuffle *shuffle, unsigned worker, const rm_batch *rows,
+                               const uint32_t *partitions, rowmill_error *err)
 {
     worker_state *state = &shuffle->workers[worker];
     const size_t pieces = RM_MIN(shuffle->partitioner.count, rows->count);
@@ -156,10 +151,8 @@ rowmill_status rm_shuffle_add(rm_shuffle *shuffle, unsigned worker, const rm_bat
     rm_packer packer;
     char *start;
 
-    if (rows->count == 0)
-        return ROWMILL_OK;
-    rm_arena_reset(&state->scratch);
-    RM_TRY(order_by_partition(shuffle, rows, &state->scratch, &order, &ends, err));
+    RM_TRY(
+        order_by_partition(shuffle, partitions, rows->count, &state->scratch, &order, &ends, err));
     /* A reader in another process would not know how much room abridged pieces need. */
     RM_TRY((shuffle->runtime->cluster ? rm_packer_prepare : rm_packer_prepare_abridged)(
         rows, &state->scratch, &packer, err));
@@ -183,6 +176,39 @@ rowmill_status rm_shuffle_add(rm_shuffle *shuffle, unsigned worker, const rm_bat
     rm_arena_shrink(&state->held, start, (size_t)(at - start));
     state->held_size += (size_t)(at - start) + 2 * pieces * sizeof(extent);
     return ROWMILL_OK;
+}
+
+rowmill_status rm_shuffle_add(rm_shuffle *shuffle, unsigned worker, const rm_batch *rows,
+                              rowmill_error *err)
+{
+    rm_arena *arena = &shuffle->workers[worker].scratch;
+    const uint32_t width = 1 + shuffle->partitioner.ties;
+    uint32_t *partitions;
+    rm_vector *ordering;
+
+    if (rows->count == 0)
+        return ROWMILL_OK;
+    rm_arena_reset(arena);
+    RM_NEW(ordering, arena, width);
+    memcpy(ordering, rows->columns, width * sizeof *ordering);
+    RM_TRY(rm_vector_flatten(ordering, arena, ordering, err));
+    RM_NEW(partitions, arena, rows->count);
+    rm_partition_rows(&shuffle->partitioner, ordering, partitions);
+    return add_rows(shuffle, worker, rows, partitions, err);
+}
+
+rowmill_status rm_shuffle_add_hashed(rm_shuffle *shuffle, unsigned worker, const rm_batch *rows,
+                                     uint32_t *hashes, rowmill_error *err)
+{
+    rm_arena_reset(&shuffle->workers[worker].scratch);
+    rm_partition_hashes(&shuffle->partitioner, rows->count, hashes);
+    return add_rows(shuffle, worker, rows, hashes, err);
+}
+
+void rm_shuffle_stream(rm_shuffle *shuffle, rm_rekey_fn rekey, void *context)
+{
+    shuffle->rekey = rekey;
+    shuffle->context = context;
 }
 
 rowmill_status rm_shuffle_put(rm_shuffle *self, size_t partition, extent pieces, rowmill_error *err)
@@ -362,6 +388,15 @@ static rowmill_status load(walk *at, uint64_t budget, const reading *how, rm_bat
     return status;
 }
 
+static rowmill_status load_keyed(walk *at, uint64_t budget, const reading *how, rm_batch *out,
+                                 rowmill_error *err)
+{
+    const rm_shuffle *self = at->shuffle;
+
+    RM_TRY(load(at, budget, how, out, err));
+    return self->rekey ? self->rekey(self->context, out, how->scratch, err) : ROWMILL_OK;
+}
+
 static rowmill_status read_partition(rm_shuffle *self, size_t partition, unsigned worker,
                                      const reading *how, rowmill_error *err);
 
@@ -380,7 +415,7 @@ static rowmill_status resample(walk at, amount total, size_t ranges, const readi
 
     for (; peek(&at); next -= rows.count) {
         uint32_t *picks, picked = 0;
-        RM_TRY(load(&at, how->budget / 2, how, &rows, err));
+        RM_TRY(load_keyed(&at, how->budget / 2, how, &rows, err));
         RM_NEW(picks, how->scratch, rows.count / step + 1);
         for (; next < rows.count; next += step)
             picks[picked++] = (uint32_t)next;
@@ -408,7 +443,7 @@ static rowmill_status divide(walk at, amount total, const reading *how, rowmill_
         status = open_for(self->runtime, 1, self->types, self->width, &partitioner, how->budget / 4,
                           &inner, err);
     while (status == ROWMILL_OK && peek(&at))
-        if ((status = load(&at, how->budget / 4, how, &rows, err)) == ROWMILL_OK)
+        if ((status = load_keyed(&at, how->budget / 4, how, &rows, err)) == ROWMILL_OK)
             status = rm_shuffle_add(inner, 0, &rows, err);
     /* Each level of division gives its memory back before the next one starts. */
     if (status == ROWMILL_OK && (status = spill(inner, inner->workers, err)) == ROWMILL_OK) {
@@ -434,11 +469,13 @@ static rowmill_status read_partition(rm_shuffle *self, size_t partition, unsigne
     const amount total = measure(at, UINT64_MAX);
     if (cost_of(&at, total) > how->budget && total.rows > TOO_FEW_TO_DIVIDE && !one_key)
         return divide(at, total, how, err);
+    const uint64_t portion = self->rekey ? STREAMED_PORTION
+                             : one_key   ? RM_MIN(how->budget, ONE_KEY_PORTION)
+                                         : UINT64_MAX;
     *how->going_on = &at;
     rowmill_status status = ROWMILL_OK;
     while (status == ROWMILL_OK && peek(&at) &&
-           (status = load(&at, one_key ? RM_MIN(how->budget, ONE_KEY_PORTION) : UINT64_MAX, how,
-                          &rows, err)) == ROWMILL_OK)
+           (status = load(&at, portion, how, &rows, err)) == ROWMILL_OK)
         status = how->fn(how->context, &rows, peek(&at) != NULL, how->scratch, err);
     *how->going_on = NULL;
     return status;

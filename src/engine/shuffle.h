@@ -17,6 +17,18 @@ rowmill_status rm_shuffle_open(rm_runtime *runtime, const rm_type *types, uint32
 rowmill_status rm_shuffle_add(rm_shuffle *shuffle, unsigned worker, const rm_batch *rows,
                               rowmill_error *err);
 
+/* For a shuffle by hash: the same with the rows' own hashes, which it turns into partitions. */
+rowmill_status rm_shuffle_add_hashed(rm_shuffle *shuffle, unsigned worker, const rm_batch *rows,
+                                     uint32_t *hashes, rowmill_error *err);
+
+/* For one whose rows may have their keys elsewhere: brings those into column 0. */
+typedef rowmill_status (*rm_rekey_fn)(void *context, rm_batch *rows, rm_arena *arena,
+                                      rowmill_error *err);
+/* Its reader then takes rows in any order and amount: `key_goes_on` only says that more follow
+ * which may have the same keys. Those of a partition that is too large go through `rekey` to be
+ * divided. */
+void rm_shuffle_stream(rm_shuffle *shuffle, rm_rekey_fn rekey, void *context);
+
 /* Says which task the worker's next rows come from. A shuffle that is told this hands out rows in
  * the order of their tasks, and within each as they were added. */
 void rm_shuffle_set_task(rm_shuffle *shuffle, unsigned worker, uint32_t task);

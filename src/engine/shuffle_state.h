@@ -61,6 +61,8 @@ struct rm_shuffle {
     worker_state *workers;
     unsigned worker_count;
     atomic_bool is_ordered;
+    rm_rekey_fn rekey;
+    void *context;
 
     /* What executors have added, as the coordinator knows it. */
     uint64_t *parcels, *parcel_rows; /* the second by partition */

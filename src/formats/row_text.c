@@ -8,7 +8,7 @@
 /* Wider cells are not cut, but the other rows are not padded out to them. */
 #define WIDEST_PADDED 60
 
-enum { GENERAL, PLAIN_TEXT, LONG_NUMBER };
+enum { GENERAL, PLAIN_TEXT, NUMBER };
 
 rowmill_status rm_row_style_prepare(rm_row_style *style, rm_arena *arena, rowmill_error *err)
 {
@@ -181,8 +181,8 @@ static uint8_t kind_of(const rm_vector *column, rm_output_format format)
 {
     const char separator = format == RM_OUTPUT_JSONL ? '\\' : ',';
 
-    if (rm_type_is_integer(column->type))
-        return LONG_NUMBER;
+    if (rm_type_is_integer(column->type) || column->type == RM_TYPE_DOUBLE)
+        return NUMBER;
     if (column->type != RM_TYPE_STRING || format > RM_OUTPUT_TSV)
         return GENERAL;
     if (column->ends == column->begins + 1 && (!column->codes || column->entries <= column->count))
@@ -194,7 +194,7 @@ static uint8_t kind_of(const rm_vector *column, rm_output_format format)
 }
 
 RM_INLINE char *format_row(const rm_row_style *style, const rm_batch *rows, uint32_t row,
-                           const uint8_t *kinds, bool json, char *out)
+                           const uint8_t *kinds, const rm_spelt *numbers, bool json, char *out)
 {
     const char separator =
         style->format == RM_OUTPUT_TSV || style->format == RM_OUTPUT_TABLE ? '\t' : ',';
@@ -204,6 +204,8 @@ RM_INLINE char *format_row(const rm_row_style *style, const rm_batch *rows, uint
         const rm_vector *column = &rows->columns[c];
         const bool present = rm_vector_state(column, row) == RM_PRESENT;
 
+        const rm_spelt *number = numbers + row;
+        numbers += kinds[c] == NUMBER ? rows->count : 0;
         if (json && !present && c >= style->first_optional)
             continue;
         if (json) {
@@ -218,8 +220,9 @@ RM_INLINE char *format_row(const rm_row_style *style, const rm_batch *rows, uint
             out += json + text.size;
             *out = '"';
             out += json;
-        } else if (present && kinds[c] == LONG_NUMBER) {
-            out = rm_format_long(out, column->integers[row]);
+        } else if (present && kinds[c] == NUMBER && number->size) {
+            memcpy(out, number, sizeof *number);
+            out += number->size;
         } else {
             const rm_value value = rm_vector_value(column, row);
             out = format_cell(out, &value, style->format);
@@ -239,19 +242,33 @@ RM_INLINE char *format_row(const rm_row_style *style, const rm_batch *rows, uint
 
 void rm_put_rows(const rm_row_style *style, const rm_batch *rows, uint8_t *kinds, rm_buffer *out)
 {
-    size_t room = 4 * (size_t)rows->count;
+    size_t room = 4 * (size_t)rows->count + RM_PAD, spelt = 0;
 
     for (uint32_t c = 0; c < style->width; c++) {
         const rm_vector *column = &rows->columns[c];
         kinds[c] = kind_of(column, style->format);
         room += rows->count * (rm_json_room(0) + style->json_names[c].size);
+        spelt += kinds[c] == NUMBER ? rows->count : 0;
         if (rm_type_is_text(column->type))
             room += rm_vector_text_size(column) * (kinds[c] == PLAIN_TEXT ? 1 : 6);
     }
-    char *start = rm_buffer_room(out, room), *end = start;
-    for (uint32_t row = 0; start && row < rows->count; row++)
-        end = style->format == RM_OUTPUT_JSONL ? format_row(style, rows, row, kinds, true, end)
-                                               : format_row(style, rows, row, kinds, false, end);
+    char *start = rm_buffer_room(out, room + spelt * sizeof(rm_spelt)), *end = start;
+    if (!start)
+        return;
+    rm_spelt *numbers = (rm_spelt *)(start + room), *next = numbers;
+    for (const rm_vector *column = rows->columns; column < rows->columns + style->width; column++) {
+        if (kinds[column - rows->columns] != NUMBER)
+            continue;
+        if (column->type == RM_TYPE_DOUBLE)
+            rm_spell_doubles(column->reals, rows->count, next);
+        else
+            rm_spell_longs(column->integers, rows->count, next);
+        next += rows->count;
+    }
+    for (uint32_t row = 0; row < rows->count; row++)
+        end = style->format == RM_OUTPUT_JSONL
+                  ? format_row(style, rows, row, kinds, numbers, true, end)
+                  : format_row(style, rows, row, kinds, numbers, false, end);
     out->size += (size_t)(end - start);
 }
 
