@@ -2,6 +2,9 @@
 
 #include "base/cpu.h"
 
+/* Longer texts span several cache lines each, and so are read in order anyway. */
+#define MOST_WARMED_PER_ROW 64
+
 rowmill_status rm_vector_new(rm_type type, uint32_t count, rm_arena *arena, rm_vector *out,
                              rowmill_error *err)
 {
@@ -220,6 +223,26 @@ RM_VECTORISED(rowmill_bytes, return, span_of, (const rm_vector *vector), (vector
 rowmill_bytes rm_vector_text_span(const rm_vector *vector)
 {
     return span_of(vector);
+}
+
+static void touch(const void *array, size_t size)
+{
+    for (size_t at = 0; array && at < size; at += 64)
+        (void)((const volatile char *)array)[at];
+}
+
+void rm_vector_warm(const rm_vector *vector)
+{
+    const size_t count = vector->count;
+
+    touch(vector->codes, count * sizeof *vector->codes);
+    if (!rm_type_is_text(vector->type) && vector->type != RM_TYPE_NULL)
+        touch(vector->words, count * sizeof *vector->words);
+    if (!rm_type_is_text(vector->type) || vector->codes || vector->ends != vector->begins + 1)
+        return;
+    touch(vector->begins, count * sizeof *vector->begins);
+    if (vector->begins[count] - *vector->begins <= MOST_WARMED_PER_ROW * count)
+        touch(vector->text + *vector->begins, vector->begins[count] - *vector->begins);
 }
 
 /* Defines a function that replaces *array by a new one that holds the given rows of it. */

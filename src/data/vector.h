@@ -113,6 +113,8 @@ rowmill_bytes rm_vector_text_span(const rm_vector *vector);
 /* The given rows, in that order. Text is not copied. */
 rowmill_status rm_vector_take(const rm_vector *vector, const uint32_t *rows, uint32_t count,
                               rm_arena *arena, rm_vector *out, rowmill_error *err);
+/* Reads it into the cache in order, which is quicker than fetching many of its rows at random. */
+void rm_vector_warm(const rm_vector *vector);
 /* Drops the rising rows `gaps` by moving the last rows into their places. The vector's
  * arrays must be its own. */
 rowmill_status rm_vector_fill_gaps(rm_vector *vector, const uint32_t *gaps, uint32_t count,

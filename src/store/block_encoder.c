@@ -6,6 +6,9 @@
 
 #include <stdlib.h>
 
+/* Of a column that has at most this many times a block's rows. */
+#define WORTH_WARMING 8
+
 size_t rm_writes_size(const rm_batch *writes)
 {
     size_t size = 0;
@@ -194,6 +197,8 @@ static void list_block(rm_block_encoder *self, const rm_block *block)
 static rowmill_status cut_out(rm_block_encoder *self, rm_vector *values, const uint32_t *order,
                               uint32_t first, uint32_t count, rowmill_error *err)
 {
+    if (order && values->count / WORTH_WARMING <= count)
+        rm_vector_warm(values);
     rm_arena_reset(&self->scratch);
     if (order)
         return rm_vector_take(values, order + first, count, &self->scratch, values, err);

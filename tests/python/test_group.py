@@ -139,3 +139,39 @@ def test_spilling_changes_no_answer(tmp_path):
             (tmp_path / "out.csv").read_text().splitlines()[1:],
             [f"{name},{sum(ns)},{len(ns)}" for name, ns in sorted(groups.items())],
         )
+
+
+def odd_key(rng):
+    return rng.choice(
+        ["", "shop", "sho", "shop\x01", "Shop123456", "shop12345678", "shopé", "x" * 90]
+    )
+
+
+LONG_PREFIX = "https://example.org/a/shared/prefix/of/nearly/all/the/keys/"
+# Each gives the key of the nth of 300,000 records.
+MANY_KEYS = {
+    "ids": lambda rng, n: f"shop{rng.randrange(2_000_000)}",
+    "a few others": lambda rng, n: f"shop{rng.randrange(10**7)}" if n % 9000 else odd_key(rng),
+    "long prefix": lambda rng, n: (
+        f"{LONG_PREFIX}{rng.randrange(10**7)}" if n % 50 else odd_key(rng)
+    ),
+    "then letters": lambda rng, n: f"k{rng.randrange(10**7):{'d' if n < 200_000 else 'X'}}",
+    "then one key": lambda rng, n: f"shop{rng.randrange(10**7) if n < 70_000 else 7}",
+    "numbers": lambda rng, n: rng.randrange(-300, 1 << 24) << (30 if n % 5000 == 0 else 0),
+    "rising numbers": lambda rng, n: n * n // 1000,
+}
+
+
+@pytest.mark.parametrize("shape", MANY_KEYS)
+def test_many_short_keys(tmp_path, shape):
+    rng, groups = seeded(shape), {}
+    records = [(MANY_KEYS[shape](rng, n), n) for n in range(300_000)]
+    write_csv(tmp_path / "in.csv", ["key", "n"], records)
+    for key, n in records:
+        groups.setdefault(key, []).append(n)
+    expected = [f"{key},{len(ns)},{sum(ns)},{ns[0]}" for key, ns in sorted(groups.items())]
+    job = ["group", "in.csv", "--by=key", "--agg=count,sum:n,min:n", "--format=csv"]
+    types = "--types=n:long" + ",key:long" * ("numbers" in shape)
+    for setting in SETTINGS:
+        lines = Rowmill(tmp_path, setting).run(*job, types).stdout.decode().split("\n")
+        assert_same(lines[1:-1], expected)

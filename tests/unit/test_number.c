@@ -61,6 +61,53 @@ static void doubles_print_and_read_back(void **state)
     }
 }
 
+static void assert_spelt(const rm_spelt *spelt, const char *text, const char *end)
+{
+    assert_int_equal(spelt->size, end - text);
+    assert_memory_equal(spelt->text, text, spelt->size);
+}
+
+/* With each $ROWMILL_SIMD. */
+static void many_are_spelt_as_each_is_alone(void **state)
+{
+    enum { COUNT = 9001 };
+    static const double edges[] = {0.0, -0.0,     1e-4,         0.00009, 99999999.999999,
+                                   1e8, -3e8,     123456789.25, 1e9,     0.9999995,
+                                   NAN, -INFINITY};
+    static const char *const texts[] = {"0.0",
+                                        "-0.0",
+                                        "0.0001",
+                                        "9e-05",
+                                        "99999999.999999",
+                                        "100000000.0",
+                                        "-300000000.0",
+                                        "123456789.25",
+                                        "1e+09",
+                                        "0.9999995",
+                                        "",
+                                        ""};
+    static int64_t longs[COUNT];
+    static double doubles[COUNT];
+    static rm_spelt spelt[COUNT];
+    unit_random random = unit_random_start();
+    char text[ROOM];
+
+    (void)state;
+    rm_spell_doubles(edges, RM_COUNT(edges), spelt);
+    for (size_t e = 0; e < RM_COUNT(edges); e++)
+        assert_spelt(&spelt[e], texts[e], strchr(texts[e], '\0'));
+    for (int n = 0; n < COUNT; n++) {
+        longs[n] = (int64_t)unit_random_next(&random) >> n % 64;
+        doubles[n] = (double)longs[n] / rm_powers_of_ten[n % 11];
+    }
+    rm_spell_longs(longs, COUNT, spelt);
+    for (int n = 0; n < COUNT; n++)
+        assert_spelt(&spelt[n], text, rm_format_long(text, longs[n]));
+    rm_spell_doubles(doubles, COUNT, spelt);
+    for (int n = 0; n < COUNT; n++)
+        assert_spelt(&spelt[n], text, rm_format_double(text, doubles[n]));
+}
+
 static void exact_parsers_agree_with_the_c_library_on_any_text(void **state)
 {
     static const char characters[] = "00123456789.-e+, /:";
@@ -182,6 +229,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(longs_print_and_read_back),
         cmocka_unit_test(doubles_print_and_read_back),
+        cmocka_unit_test(many_are_spelt_as_each_is_alone),
         cmocka_unit_test(exact_parsers_agree_with_the_c_library_on_any_text),
         cmocka_unit_test(inference_takes_nothing_that_would_lose_digits),
         cmocka_unit_test(declared_numbers_may_be_grouped),
