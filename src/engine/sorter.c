@@ -244,15 +244,40 @@ rowmill_status rm_sorter_fill(rm_sorter *self, const rm_stage *stage, rowmill_er
     return rm_spread(self->runtime, &filling, err);
 }
 
-/* Under the mutex. */
+typedef struct key_span {
+    rowmill_bytes least, most;
+} key_span;
+
+static key_span span_of(const rm_batch *rows)
+{
+    key_span span = {rm_vector_text(rows->columns, 0), rm_vector_text(rows->columns, 0)};
+
+    for (uint32_t row = 0; row < rows->count; row += rows->count / SAMPLES_PER_RANGE + 1) {
+        const rowmill_bytes key = rm_vector_text(rows->columns, row);
+        span.least = rm_compare(key, span.least) < 0 ? key : span.least;
+        span.most = rm_compare(key, span.most) > 0 ? key : span.most;
+    }
+    return span;
+}
+
+static bool lie_apart(const rm_batch *one, const rm_batch *other)
+{
+    const key_span a = span_of(one), b = span_of(other);
+
+    return rm_compare(a.most, b.least) < 0 || rm_compare(b.most, a.least) < 0;
+}
+
+/* Under the mutex. Where the input is in order, a few tasks say little about the others' keys, so
+ * rows are kept for as long as there is room. */
 static rowmill_status note_kept(rm_sorter *self, const rm_batch *rows, rowmill_error *err)
 {
     const size_t done = self->tasks_done;
 
     RM_PUSH(self->all_kept, self->kept_count, &self->arena, *rows);
     self->kept_size += size_of(rows);
-    if (self->kept_size < RM_MIN(MOST_KEPT, self->plan.memory / 4) &&
-        (done < TELLING_TASKS || self->kept_size < RM_MIB))
+    if (self->kept_size < self->plan.memory / 4 &&
+        ((self->kept_size < MOST_KEPT && (done < TELLING_TASKS || self->kept_size < RM_MIB)) ||
+         lie_apart(self->all_kept, rows)))
         return ROWMILL_OK;
     /* Nothing says how far the running tasks have got, and too many ranges do less harm. */
     return cut_ranges(self, self->all_kept, self->kept_count,
