@@ -70,6 +70,17 @@ struct rm_shuffle {
     uint64_t parcel_size;
 };
 
+static inline size_t extent_count(const bin *partition)
+{
+    return partition->extents.size / sizeof(extent);
+}
+
+/* As rm_shuffle_open, for that many workers. */
+rowmill_status rm_shuffle_open_for(rm_runtime *runtime, unsigned workers, const rm_type *types,
+                                   uint32_t width, const rm_partitioner *partitioner, size_t memory,
+                                   rm_shuffle **out, rowmill_error *err);
+/* Moves all that the worker holds to its file. */
+rowmill_status rm_shuffle_spill(rm_shuffle *self, worker_state *worker, rowmill_error *err);
 /* `listing` holds the walk. */
 rowmill_status rm_shuffle_walk(const rm_shuffle *self, size_t partition, rm_buffer *listing,
                                walk *out, rowmill_error *err);

@@ -1,4 +1,4 @@
-/* What S3 and HDFS each provide to fs/remote.c. A failure's message gives the cause alone; the
+/* What S3 and HDFS each provide to fs/remote.h. A failure's message gives the cause alone; the
  * caller adds the path. A missing path is ROWMILL_NOT_FOUND, and a taken one ROWMILL_EXISTS. */
 #ifndef RM_FS_STORAGE_H
 #define RM_FS_STORAGE_H
@@ -72,6 +72,12 @@ struct rm_storage {
 };
 
 extern const rm_storage rm_s3, rm_webhdfs;
+
+/* Of a remote path. */
+rowmill_status rm_locate(const char *path, rm_location *out, rowmill_error *err);
+/* Puts "cannot VERB PATH" before a failure's message. */
+rowmill_status rm_blame_remote(rowmill_status status, const char *verb, const rm_location *at,
+                               rowmill_error *err);
 
 /* Tells a key on that host from all others. */
 static inline uint64_t rm_place_of(const rm_location *at, const char *key)
