@@ -23,9 +23,9 @@ typedef struct compaction {
     rm_run_writer *writer;
 } compaction;
 
-static rowmill_status merge_range(void *context, size_t part, unsigned worker, rowmill_error *err)
+static rowmill_status copy_range(compaction *self, rm_retractor *retractor, size_t part,
+                                 unsigned worker, rowmill_error *err)
 {
-    compaction *self = context;
     rm_reader **reader = &self->readers[worker];
     rm_batch writes;
 
@@ -39,10 +39,21 @@ static rowmill_status merge_range(void *context, size_t part, unsigned worker, r
             return rm_run_writer_end_part(self->writer, worker, part, err);
         rm_arena_reset(&self->scratch[worker]);
         if (self->retraction)
-            RM_TRY(rm_retract(self->retraction, self->inputs->layout, open_start,
-                              rm_reader_continues(*reader), &writes, &self->scratch[worker], err));
+            RM_TRY(rm_retract(retractor, open_start, rm_reader_continues(*reader), &writes,
+                              &self->scratch[worker], err));
         RM_TRY(rm_run_writer_gather(self->writer, worker, &writes, err));
     }
+}
+
+static rowmill_status merge_range(void *context, size_t part, unsigned worker, rowmill_error *err)
+{
+    compaction *self = context;
+    rm_retractor retractor = {self->retraction, self->table, self->inputs,
+                              .request = &self->request};
+    const rowmill_status status = copy_range(self, &retractor, part, worker, err);
+
+    rm_retractor_close(&retractor);
+    return status;
 }
 
 static rowmill_status plan(compaction *self, const rm_snapshot *snapshot, size_t first,

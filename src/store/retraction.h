@@ -2,7 +2,7 @@
 #ifndef RM_STORE_RETRACTION_H
 #define RM_STORE_RETRACTION_H
 
-#include "store/layout.h"
+#include "store/reader.h"
 
 typedef struct rm_retraction {
     int64_t *stamps; /* rising */
@@ -13,9 +13,23 @@ void rm_retraction_sort(rm_retraction *retraction);
 /* The stamp's index, or -1. */
 ptrdiff_t rm_retraction_find(const rm_retraction *retraction, int64_t stamp);
 
+/* Goes with a read of writes. Start one with the first four fields, and the rest zero. */
+typedef struct rm_retractor {
+    const rm_retraction *retraction;
+    const rm_table *table;
+    const rm_snapshot *snapshot;
+    const rm_request *request;
+
+    /* For entities that span batches, and the latest of those. */
+    rm_reader *ahead;
+    rm_buffer entity;
+    bool is_emptied;
+} rm_retractor;
+
 /* Drops those writes from a batch, and what producers derived for entities that are left with
  * nothing else. The first and last entity may be open: they go on in other batches. */
-rowmill_status rm_retract(const rm_retraction *retraction, const rm_layout *layout, bool open_start,
-                          bool open_end, rm_batch *writes, rm_arena *arena, rowmill_error *err);
+rowmill_status rm_retract(rm_retractor *self, bool open_start, bool open_end, rm_batch *writes,
+                          rm_arena *arena, rowmill_error *err);
+void rm_retractor_close(rm_retractor *self);
 
 #endif
