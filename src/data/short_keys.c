@@ -1,5 +1,6 @@
-/* A key's bytes after the prefix, the first lowest, lie under a single bit that marks their end.
- * Its word is those bits of that which the form lets vary, plus 1. So a decimal digit takes four.
+/* A key's rest, its bytes after the prefix, the first lowest, lies under a single bit that marks
+ * its end. Its word is those bits of that which the form lets vary, plus 1. So a decimal digit
+ * takes four.
  */
 #include "data/short_keys.h"
 
@@ -8,7 +9,9 @@
 
 #include <stdlib.h>
 
-#define MOST_BYTES 7
+/* Of a rest that needs one half, and both. */
+#define FEW_BYTES 7
+#define MOST_BYTES 15
 #define SAMPLE 64
 /* Of the sample, at either end. */
 #define OUTLIERS 2
@@ -48,40 +51,73 @@ __attribute__((noinline)) static void load_words(const rm_vector *keys, uint32_t
                                      : text + RM_MIN(begins[i] + offset, ends[i]));
 }
 
-RM_INLINE void mark_rests(const rm_short_form *form, const rm_vector *keys,
-                          uint64_t *restrict words)
-{
-    const uint32_t *begins = keys->begins, *ends = keys->ends, skipped = form->size;
-    const size_t count = keys->count;
-    uint64_t heads[STRIDE];
+/* The rests of some keys, in two halves; both are 0 where a key has none of this form. */
+typedef struct rests {
+    uint64_t halves[2][STRIDE];
+} rests;
 
-    load_words(keys, skipped, words);
-    for (size_t i = 0; i < count; i++) {
-        const uint64_t size = ends[i] - begins[i] - skipped, unused = (63 - 8 * size) & 63;
-        words[i] = (words[i] << unused | 1ULL << 63) >> unused & -(uint64_t)(size <= MOST_BYTES);
+/* Keeps the bytes of a rest from `offset` on, and marks its end if that is among them. */
+RM_INLINE void cut_half(const rm_vector *keys, uint32_t offset, uint64_t *restrict words)
+{
+    const uint32_t *begins = keys->begins, *ends = keys->ends;
+
+    load_words(keys, offset, words);
+    for (size_t i = 0, count = keys->count; i < count; i++) {
+        const int64_t size = (int64_t)(ends[i] - begins[i]) - offset;
+        const uint64_t unused = (uint64_t)(63 - 8 * size) & 63,
+                       marked = (words[i] << unused | 1ULL << 63) >> unused;
+        words[i] = (size < 8 ? marked : words[i]) & -(uint64_t)(size >= 0);
     }
+}
+
+RM_INLINE void find_rests(const rm_short_form *form, const rm_vector *keys, bool is_wide,
+                          rests *restrict out)
+{
+    const uint32_t *begins = keys->begins, *ends = keys->ends, skipped = form->size,
+                   most = is_wide ? MOST_BYTES : FEW_BYTES;
+    const size_t count = keys->count;
+    uint64_t heads[STRIDE], fits[STRIDE];
+
+    for (size_t i = 0; i < count; i++)
+        fits[i] = -(uint64_t)(ends[i] - begins[i] - skipped <= most);
     for (uint32_t at = 0; at < skipped; at += 8) {
         const uint64_t own = rm_load64(form->prefix + at),
                        mask = rm_low_bits(8 * RM_MIN(skipped - at, 8U));
         load_words(keys, at, heads);
         for (size_t i = 0; i < count; i++)
-            words[i] &= -(uint64_t)((heads[i] & mask) == own);
+            fits[i] &= -(uint64_t)((heads[i] & mask) == own);
+    }
+    for (uint32_t h = 0; h <= is_wide; h++) {
+        cut_half(keys, skipped + 8 * h, out->halves[h]);
+        for (size_t i = 0; i < count; i++)
+            out->halves[h][i] &= fits[i];
     }
 }
 
 RM_INLINE uint32_t shorten_body(const rm_short_form *form, const rm_vector *keys,
                                 uint64_t *restrict words)
 {
-    const uint64_t varying = form->varying, fixed = form->fixed;
+    const rm_short_half low = form->halves[0], high = form->halves[1];
+    const unsigned shift = (unsigned)__builtin_popcountll(low.varying);
     const size_t count = keys->count;
-    uint64_t rests[STRIDE], misfits = 0;
+    uint64_t uppers[STRIDE], misfits = 0;
+    rests all;
+    const uint64_t *lows = all.halves[0], *highs = all.halves[1];
 
-    mark_rests(form, keys, rests);
-    rm_squeeze_bits(rests, count, varying, words);
-    for (size_t i = 0; i < count; i++) {
-        words[i] = (words[i] + 1) & -(uint64_t)((rests[i] != 0) & ((rests[i] & ~varying) == fixed));
+    find_rests(form, keys, high.varying != 0, &all);
+    rm_squeeze_bits(lows, count, low.varying, words);
+    if (high.varying)
+        rm_squeeze_bits(highs, count, high.varying, uppers);
+    for (size_t i = 0; high.varying && i < count; i++)
+        words[i] =
+            ((words[i] | uppers[i] << shift) + 1) &
+            -(uint64_t)(((lows[i] | highs[i]) != 0) & ((lows[i] & ~low.varying) == low.fixed) &
+                        ((highs[i] & ~high.varying) == high.fixed));
+    for (size_t i = 0; !high.varying && i < count; i++)
+        words[i] =
+            (words[i] + 1) & -(uint64_t)((lows[i] != 0) & ((lows[i] & ~low.varying) == low.fixed));
+    for (size_t i = 0; i < count; i++)
         misfits += words[i] == 0;
-    }
     return (uint32_t)misfits;
 }
 RM_VECTORISED(uint32_t, return, shorten,
@@ -90,24 +126,34 @@ RM_VECTORISED(uint32_t, return, shorten,
 
 /* Later keys may differ in more, such as in a digit that has yet to move. So half of each byte may
  * always vary, and all of one whose other half does. */
-static void find_varying(const rm_vector *keys, rm_short_form *form)
+static rm_short_half half_of(uint64_t any, uint64_t all, unsigned bits)
 {
-    uint64_t rests[STRIDE], any = 0, all = UINT64_MAX;
+    uint64_t varying = 0;
+
+    for (unsigned bit = 0; bit < bits; bit += 8)
+        varying |= ((any ^ all) >> bit & 0xf0 ? 0xffULL : 0x0fULL) << bit;
+    return (rm_short_half){varying, all & any & ~varying};
+}
+
+static void find_varying(const rm_vector *keys, bool is_wide, rm_short_form *form)
+{
+    uint64_t any[2] = {0}, all[2] = {UINT64_MAX, UINT64_MAX};
+    rests found = {0};
 
     for (uint32_t at = 0; at < keys->count; at += STRIDE) {
         const rm_vector some = stride_at(keys, at);
-        mark_rests(form, &some, rests);
-        for (size_t i = 0; i < some.count; i++) {
-            any |= rests[i];
-            all &= rests[i] ? rests[i] : UINT64_MAX;
-        }
+        find_rests(form, &some, is_wide, &found);
+        for (size_t i = 0; i < some.count; i++)
+            for (size_t h = 0; h < 2 && (found.halves[0][i] || found.halves[1][i]); h++) {
+                any[h] |= found.halves[h][i];
+                all[h] &= found.halves[h][i];
+            }
     }
-    for (unsigned bit = 0; bit < rm_bit_width(any); bit += 8)
-        form->varying |= ((any ^ all) >> bit & 0xf0 ? 0xffULL : 0x0fULL) << bit;
-    form->fixed = all & ~form->varying;
+    form->halves[0] = half_of(any[0], all[0], any[1] ? 64 : rm_bit_width(any[0]));
+    form->halves[1] = half_of(any[1], all[1], rm_bit_width(any[1]));
 }
 
-/* The prefix is no longer than it has to be, since later keys may share less. */
+/* The prefix is no longer than is of use, since later keys may share less. */
 bool rm_find_short_form(const rm_vector *keys, rm_short_form *out)
 {
     rowmill_bytes sample[SAMPLE];
@@ -115,16 +161,18 @@ bool rm_find_short_form(const rm_vector *keys, rm_short_form *out)
     for (size_t s = 0; s < SAMPLE; s++)
         sample[s] = rm_vector_entry(keys, s * keys->count / SAMPLE);
     qsort(sample, SAMPLE, sizeof *sample, compare_sizes);
-    const size_t longest = sample[SAMPLE - 1 - OUTLIERS].size,
-                 size = longest - RM_MIN(longest, MOST_BYTES);
+    const size_t longest = sample[SAMPLE - 1 - OUTLIERS].size;
     qsort(sample, SAMPLE, sizeof *sample, compare_keys);
-    if (size > RM_LONGEST_SHORT_PREFIX ||
-        size > rm_shared_prefix(sample[OUTLIERS], sample[SAMPLE - 1 - OUTLIERS]))
+    const size_t size = RM_MIN(longest - RM_MIN(longest, FEW_BYTES),
+                               rm_shared_prefix(sample[OUTLIERS], sample[SAMPLE - 1 - OUTLIERS]));
+    if (size > RM_LONGEST_SHORT_PREFIX || longest - size > MOST_BYTES)
         return false;
     *out = (rm_short_form){.size = (uint32_t)size};
     memcpy(out->prefix, sample[OUTLIERS].data, size);
-    find_varying(keys, out);
-    return true;
+    find_varying(keys, longest - size > FEW_BYTES, out);
+    return __builtin_popcountll(out->halves[0].varying) +
+               __builtin_popcountll(out->halves[1].varying) <
+           64;
 }
 
 uint32_t rm_shorten_keys(const rm_short_form *form, const rm_vector *keys, uint64_t *words)
@@ -138,33 +186,49 @@ uint32_t rm_shorten_keys(const rm_short_form *form, const rm_vector *keys, uint6
     return misfits;
 }
 
+static void restore_rests(const rm_short_form *form, const uint64_t *words, size_t count,
+                          rests *out)
+{
+    for (unsigned h = 0, shift = 0; h < 2;
+         shift = (unsigned)__builtin_popcountll(form->halves[h++].varying)) {
+        const rm_short_half half = form->halves[h];
+        uint64_t *own = out->halves[h];
+
+        for (size_t i = 0; i < count; i++)
+            own[i] = (words[i] - 1) >> shift;
+        rm_spread_bits(own, count, half.varying);
+        for (size_t i = 0; i < count; i++)
+            own[i] |= half.fixed;
+    }
+}
+
 rowmill_status rm_lengthen_keys(const rm_short_form *form, const uint64_t *words, uint32_t count,
                                 const rm_vector *others, rm_arena *arena, rm_vector *out,
                                 rowmill_error *err)
 {
-    const rm_vector rest = others && others->count ? *others : (rm_vector){0};
+    const rm_vector texts = others && others->count ? *others : (rm_vector){0};
     const size_t skipped = form->size;
-    const uint64_t fixed = form->fixed;
     char *text;
+    rests all;
 
     RM_TRY(rm_vector_new_text(RM_TYPE_BYTES, count,
                               count * (skipped + MOST_BYTES) +
-                                  (rest.count ? rm_vector_text_size(&rest) : 0),
+                                  (texts.count ? rm_vector_text_size(&texts) : 0),
                               arena, out, &text, err));
-    uint64_t *rests;
-    RM_NEW(rests, arena, count);
-    for (size_t i = 0; i < count; i++)
-        rests[i] = words[i] - 1;
-    rm_spread_bits(rests, count, form->varying);
     uint32_t *ends = out->ends;
     char *at = text;
     for (size_t i = 0; i < count; i++) {
+        if (i % STRIDE == 0)
+            restore_rests(form, words + i, RM_MIN(count - i, STRIDE), &all);
+        const uint64_t low = all.halves[0][i % STRIDE], high = all.halves[1][i % STRIDE];
         if (RM_LIKELY(words[i])) {
+            const unsigned is_wide = high != 0;
             rm_copy_padded(at, form->prefix, skipped);
-            rm_store64(at + skipped, rests[i] | fixed);
-            at += skipped + rm_bit_width(rests[i] | fixed) / 8;
-        } else if (rest.count) {
-            const rowmill_bytes key = rm_vector_entry(&rest, i);
+            rm_store64(at + skipped, low);
+            rm_store64(at + skipped + 8, high);
+            at += skipped + 8 * is_wide + rm_bit_width(high | (low & ((uint64_t)is_wide - 1))) / 8;
+        } else if (texts.count) {
+            const rowmill_bytes key = rm_vector_entry(&texts, i);
             at = mempcpy(at, key.data, key.size);
         }
         ends[i] = (uint32_t)(at - text);

@@ -1,5 +1,5 @@
-/* Keys that fit a word once a common prefix is left out, as most numbers, codes and ids do. Words
- * are quicker than text to hash, carry and compare. No key has the word 0. */
+/* Keys that fit a word once what they have in common is left out, as most numbers, codes and ids
+ * do. Words are quicker than text to hash, carry and compare. No key has the word 0. */
 #ifndef RM_DATA_SHORT_KEYS_H
 #define RM_DATA_SHORT_KEYS_H
 
@@ -7,10 +7,15 @@
 
 #define RM_LONGEST_SHORT_PREFIX 64
 
+/* Bits of 8 bytes after the prefix. */
+typedef struct rm_short_half {
+    uint64_t varying, fixed;
+} rm_short_half;
+
 typedef struct rm_short_form {
     char prefix[RM_LONGEST_SHORT_PREFIX + RM_PAD];
     uint32_t size;
-    uint64_t varying, fixed; /* bits of the rest */
+    rm_short_half halves[2];
 } rm_short_form;
 
 /* Vectors of keys have no codes here. This one is false unless a form suits nearly all of them. */

@@ -155,6 +155,11 @@ MANY_KEYS = {
     "long prefix": lambda rng, n: (
         f"{LONG_PREFIX}{rng.randrange(10**7)}" if n % 50 else odd_key(rng)
     ),
+    "long ids": lambda rng, n: (
+        f"u{rng.randrange(10 ** rng.choice([6, 7, 8, 11]))}" if n % 9000 else odd_key(rng)
+    ),
+    "even ids": lambda rng, n: f"{rng.randrange(10**15):015}" if n % 3 else f"{n // 6:015}",
+    "wide numbers": lambda rng, n: 2**56 + rng.randrange(2**20) * 2 ** rng.choice([0, 8, 16]),
     "then letters": lambda rng, n: f"k{rng.randrange(10**7):{'d' if n < 200_000 else 'X'}}",
     "then one key": lambda rng, n: f"shop{rng.randrange(10**7) if n < 70_000 else 7}",
     "numbers": lambda rng, n: rng.randrange(-300, 1 << 24) << (30 if n % 5000 == 0 else 0),
