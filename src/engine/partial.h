@@ -1,9 +1,9 @@
 /* Partial results in a file, to be merged with others by a later job.
  *
  * The file holds runs of rows in key order, each for one of the job's tables, in blocks that are
- * pieces (engine/piece.h). An index of the blocks follows them. Every byte is under a checksum, and
- * no disk is synced: a damaged file is ROWMILL_CORRUPT, and its owner makes it again. On S3 and
- * HDFS the file appears when it is finished. */
+ * pieces (engine/piece.h). An index of the blocks follows them. All that is read is under a
+ * checksum, and no disk is synced: a damaged file is ROWMILL_CORRUPT, and its owner makes it again.
+ * On S3 and HDFS the file appears when it is finished. */
 #ifndef RM_ENGINE_PARTIAL_H
 #define RM_ENGINE_PARTIAL_H
 
