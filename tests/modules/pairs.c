@@ -1,5 +1,5 @@
-/* Emits the fields k and v of each record, which hold JSON, under the schemas -Dkeys and -Dvalues.
- */
+/* Emits the fields k and v of each record, which hold JSON, under the schemas -Dkeys and
+ * -Dvalues. */
 #include <rowmill/module.h>
 
 static rowmill_status configure(rowmill_task *task, rowmill_part *part)

@@ -87,6 +87,25 @@ static rowmill_status emit_libraries(rowmill_task *task)
     return ROWMILL_OK;
 }
 
+static rowmill_status find_word(rowmill_task *task, rowmill_part *part)
+{
+    part->context = (void *)rowmill_file(task, rowmill_setting(task, "word", ""));
+    return part->context ? ROWMILL_OK : ROWMILL_NO_MEMORY;
+}
+
+/* Files each key under the text of the file -Dword. */
+static rowmill_status emit_word(rowmill_task *task)
+{
+    FILE *file = fopen(task->context, "r");
+    char word[64] = "";
+    const bool is_read = file && fgets(word, sizeof word, file);
+
+    if (file)
+        fclose(file);
+    return is_read ? rowmill_emit(task, rowmill_string(word), task->key)
+                   : rowmill_fail(task, "there is no word");
+}
+
 #define READS .inputs = ROWMILL_NAMES("shop", "email")
 #define EMITS .key_schema = "string", .value_schema = "string"
 
@@ -95,6 +114,7 @@ ROWMILL_MODULE({ROWMILL_MAPPER, .name = "emails", READS, EMITS, .run = emit_emai
                {ROWMILL_REDUCER, .name = "first", .run = emit_first},
                {ROWMILL_REDUCER, .name = "town", .stores = ROWMILL_STORES({.name = "towns"}),
                 .run = emit_town},
+               {ROWMILL_REDUCER, .name = "word", EMITS, .configure = find_word, .run = emit_word},
                {ROWMILL_TABLE_REDUCER, .name = "store", .run = put_first},
                {ROWMILL_PIVOTER, .name = "pivot", READS, .run = put_email},
                {ROWMILL_PRODUCER, .name = "gated", READS, .output = "derived:copy",

@@ -261,6 +261,16 @@ def test_a_script_goes_along_where_executors_have_another(engines):
     assert engines.plainly("get", "t", "u0", "--columns=loud").count(b'"S0"') == 1
 
 
+def test_a_file_that_a_module_opens_goes_along(engines):
+    engines.load(30000)
+    engines.put("word.txt", b"shipped")
+    engines.env["STAND_IN_BEFORE"] = "echo stale > word.txt"
+    parts = (f"--gatherer={SPREAD}:emails", f"--reducer={SPREAD}:word")
+    lines = engines.job("gather", "t", *parts, "-Dword=word.txt", "--format=text").splitlines()
+    assert {line.partition(b"\t")[0] for line in lines} == {b"shipped"}
+    assert (engines.folder / "word.txt").read_text() == "stale\n"
+
+
 def put_large_days(engines):
     """Their partial results are too many for the command to merge."""
     for day in range(1, 6):
