@@ -94,8 +94,8 @@ static rowmill_status configure(rowmill_task *task, rowmill_part *part)
     return read_spec(task, part, (rowmill_value){.type = ROWMILL_OBJECT, .list = {members, 4}});
 }
 
-/* A write replaces all versions at its timestamp, so if one of them has changed, all are written.
- */
+/* A write replaces all versions at its timestamp, so if one of them has changed, all are
+ * written. */
 static rowmill_status write_ties(rowmill_task *task, state *self)
 {
     rowmill_write write = {.kind = ROWMILL_PUT_AT};

@@ -60,8 +60,8 @@ typedef struct rowmill_command {
     /* Made by rowmill_step_of. The words choose among them by their `name`. */
     const rowmill_step *parts;
     size_t part_count;
-    /* The Python whose pyarrow reads and writes Parquet; NULL to look for one as the command does.
-     */
+    /* The Python whose pyarrow reads and writes Parquet; NULL to look for one as the command
+     * does. */
     const char *python;
     /* What --engine=spark needs to call `parts`: a folder with a Python program, __main__.py, which
      * Spark's Python runs in place of the command. See rowmill_executor_run. */

@@ -123,8 +123,8 @@ static inline bool rowmill_convert(rowmill_task *task, const char *name, rowmill
 }
 
 /* For `configure`: where to open a local file or folder that the part reads by itself. On Spark
- * that is a copy. The text lasts as long as the job; without memory it is NULL, and the job fails.
- */
+ * that is a copy. The text lasts as long as the job; without memory it is NULL, and the job
+ * fails. */
 static inline const char *rowmill_file(rowmill_task *task, const char *path)
 {
     return task->host->file(task, path);

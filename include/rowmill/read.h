@@ -97,8 +97,8 @@ ROWMILL_API rowmill_status rowmill_row_key(rowmill_reader *reader, rowmill_key *
                                            rowmill_error *err);
 /* The name of one of that key's components. */
 ROWMILL_API const char *rowmill_row_key_name(const rowmill_reader *reader, size_t component);
-/* Cells come by requested column, then by qualifier, then newest first. *cell is NULL at the end.
- */
+/* Cells come by requested column, then by qualifier, then newest first. *cell is NULL at the
+ * end. */
 ROWMILL_API rowmill_status rowmill_row_next_cell(rowmill_reader *reader, const rowmill_cell **cell,
                                                  rowmill_error *err);
 /* The next `capacity` cells at once; fewer only at the end. */
@@ -108,8 +108,8 @@ ROWMILL_API rowmill_status rowmill_row_next_page(rowmill_reader *reader, rowmill
 /* Starts the cells again, and confines them to a column or family of the request; NULL for all. */
 ROWMILL_API rowmill_status rowmill_row_select(rowmill_reader *reader, const char *column,
                                               rowmill_error *err);
-/* These select the column, and give its newest cell or that at a timestamp; NULL if there is none.
- */
+/* These select the column, and give its newest cell or that at a timestamp; NULL if there is
+ * none. */
 ROWMILL_API rowmill_status rowmill_row_newest(rowmill_reader *reader, const char *column,
                                               const rowmill_cell **cell, rowmill_error *err);
 ROWMILL_API rowmill_status rowmill_row_at(rowmill_reader *reader, const char *column,

@@ -19,8 +19,8 @@ typedef struct web_page {
     int mode;                             /* for the module */
 } web_page;
 
-/* Turns to the capture in hand. False if it is no valid page, or cannot be read, which it counts.
- */
+/* Turns to the capture in hand. False if it is no valid page, or cannot be read, which it
+ * counts. */
 bool web_open_page(rowmill_task *task);
 /* Fails the task if any of the texts ran out of memory. */
 rowmill_status web_check_page(rowmill_task *task);

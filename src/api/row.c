@@ -94,8 +94,8 @@ rowmill_status rowmill_row_next_cell(rowmill_reader *reader, const rowmill_cell 
             continue;
         if (!reader->in_column) {
             RM_TRY(rm_rows_column(reader->rows, reader->selection, err));
-            /* The columns of a family that was asked for as one have one first cell between them.
-             */
+            /* The columns of a family that was asked for as one have one first cell between
+             * them. */
             reader->is_first |= reader->selection == 0 || shown->requested != shown[-1].requested;
         }
         RM_TRY(next_in_column(reader, &reader->in_column, err));

@@ -17,8 +17,8 @@ bool rm_from_chars(const char *text, size_t size, double *value);
 /* These return the end of what they wrote. The first two write the shortest exact form. */
 char *rm_to_chars(char *out, double value);
 char *rm_to_chars_float(char *out, float value);
-/* As d.ddde+dd, with `digits` significant digits (at most 25), or 0 for the fewest that are exact.
- */
+/* As d.ddde+dd, with `digits` significant digits (at most 25), or 0 for the fewest that are
+ * exact. */
 char *rm_to_chars_scientific(char *out, double value, int digits);
 
 #ifdef __cplusplus

@@ -128,8 +128,8 @@ static void put_job(const rm_call *call, const rm_json *job, rm_buffer *out)
     put_members(out, "Configuration", rm_json_member(job, "configuration"));
 }
 
-/* Hadoop's counters had groups, which ours do not, so one that is not in the name is passed over.
- */
+/* Hadoop's counters had groups, which ours do not, so one that is not in the name is passed
+ * over. */
 static const rm_json *find_counter(const rm_json *job, const char *name)
 {
     const rm_json *counters = rm_json_member(job, "counters");

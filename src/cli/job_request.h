@@ -1,5 +1,5 @@
-/* Reads the command line of produce, gather, pivot or mapreduce, in Rowmill's spelling or Kiji's.
- */
+/* Reads the command line of produce, gather, pivot or mapreduce, in Rowmill's spelling or
+ * Kiji's. */
 #ifndef RM_CLI_JOB_REQUEST_H
 #define RM_CLI_JOB_REQUEST_H
 

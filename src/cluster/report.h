@@ -18,8 +18,8 @@ rm_share rm_share_of(size_t tasks, size_t trials, size_t share, size_t shares);
 rowmill_status rm_wire_brief(rm_wire *wire, const rm_stage *stage, rm_share share,
                              rowmill_error *err);
 
-/* *outcome is how the executor's tasks ended. One that has not come as far as those has no `stage`.
- */
+/* *outcome is how the executor's tasks ended. One that has not come as far as those has no
+ * `stage`. */
 rowmill_status rm_wire_report(rm_wire *wire, rm_runtime *runtime, const rm_stage *stage,
                               rm_share share, rowmill_error *outcome, rowmill_error *err);
 

@@ -7,8 +7,8 @@
 
 #define WRITE_SIZE RM_MIB
 #define FETCHERS 8
-/* Parcels are first joined where there are many, and each reader would get less than this of one.
- */
+/* Parcels are first joined where there are many, and each reader would get less than this of
+ * one. */
 #define LEAST_STRETCH (64 * RM_KIB)
 #define FEW_PARCELS 32
 

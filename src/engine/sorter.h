@@ -18,8 +18,8 @@ typedef struct rm_sorter_plan {
     const char *name; /* which no other sorter of the job has */
 } rm_sorter_plan;
 
-/* Which task to run as the `index`th of `count`, so that the first few are spread over the input.
- */
+/* Which task to run as the `index`th of `count`, so that the first few are spread over the
+ * input. */
 size_t rm_scattered(const rm_runtime *runtime, size_t index, size_t count);
 
 /* Close *out even after a failure. */

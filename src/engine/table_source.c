@@ -156,8 +156,8 @@ static rowmill_status find_gaps(const table_source *self, bool *gaps, rowmill_er
                                  gaps, err);
 }
 
-/* Keeps those of the producers' writes that hold a measured value, and says whether there are any.
- */
+/* Keeps those of the producers' writes that hold a measured value, and says whether there are
+ * any. */
 static rowmill_status drop_derived(const table_source *self, rm_batch *writes, rm_arena *arena,
                                    bool *any_kept, rowmill_error *err)
 {

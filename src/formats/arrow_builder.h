@@ -15,8 +15,8 @@ rowmill_status rm_arrow_builder_add(rm_arrow_builder *builder, const rm_batch *r
                                     rowmill_error *err);
 int64_t rm_arrow_builder_rows(const rm_arrow_builder *builder);
 size_t rm_arrow_builder_size(const rm_arrow_builder *builder);
-/* Hands over the rows so far, and starts afresh. A slab is shared until it has `slab_size` bytes.
- */
+/* Hands over the rows so far, and starts afresh. A slab is shared until it has `slab_size`
+ * bytes. */
 rowmill_status rm_arrow_builder_take(rm_arrow_builder *builder, size_t slab_size,
                                      rm_arrow_batch *out, rowmill_error *err);
 /* Accepts NULL. */

@@ -173,8 +173,8 @@ static rowmill_status split_avro(const rm_format_worker *worker, const rm_input_
     return rm_container_split(worker, file, skim_block, from, size, add, context, err);
 }
 
-/* Appends a block's records to `out` as the reader's schema has them, and points the block there.
- */
+/* Appends a block's records to `out` as the reader's schema has them, and points the block
+ * there. */
 static rowmill_status resolve_block(const rm_resolver *resolver, const char *text,
                                     rm_avro_block *block, rm_buffer *out, rowmill_error *err)
 {

@@ -34,8 +34,8 @@ typedef struct rm_collector {
     bool failed;
 } rm_collector;
 
-/* It keeps a buffer in the worker's state, for which the format's `release` is the function below.
- */
+/* It keeps a buffer in the worker's state, for which the format's `release` is the function
+ * below. */
 rowmill_status rm_collector_start(const rm_format_worker *worker, const rm_read_request *request,
                                   rm_records *out, rm_collector *self, rowmill_error *err);
 void rm_collector_release(void *state);

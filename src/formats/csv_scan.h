@@ -34,8 +34,8 @@ static inline char rm_csv_after_returns(rowmill_bytes text, size_t at)
 rowmill_status rm_csv_mark(rowmill_bytes text, rm_csv_syntax syntax, rm_arena *arena,
                            rm_csv_marks *out, rowmill_error *err);
 
-/* What a stretch of whole lines looks like, first if it starts outside quotes and then if inside.
- */
+/* What a stretch of whole lines looks like, first if it starts outside quotes and then if
+ * inside. */
 typedef struct rm_csv_survey {
     uint64_t lines;
     bool ends_inside[2];

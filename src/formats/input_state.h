@@ -124,8 +124,8 @@ rowmill_status rm_divide_splits(rm_input *input, rowmill_error *err);
 rowmill_status rm_add_field(rm_input *input, rm_input_field field, rowmill_error *err);
 /* Adds the fields of a file's header to the input's. */
 rowmill_status rm_add_header_fields(rm_input *input, rm_opened_file *file, rowmill_error *err);
-/* Adds those that the records of open-ended files name: in a sample, or in all after a wrong guess.
- */
+/* Adds those that the records of open-ended files name: in a sample, or in all after a wrong
+ * guess. */
 rowmill_status rm_discover_fields(rm_input *input, rowmill_error *err);
 rowmill_status rm_check_fields_seen(const rm_input *input, rowmill_error *err);
 

@@ -6,8 +6,8 @@
 #include <strings.h>
 #include <unistd.h>
 
-/* A task writes this much at a time if it is its turn, and waits for that with the larger amount.
- */
+/* A task writes this much at a time if it is its turn, and waits for that with the larger
+ * amount. */
 #define WRITE_SIZE (256 * RM_KIB)
 #define MOST_WAITING (8 * RM_MIB)
 #define SYNC_STEP (4 * RM_MIB)

@@ -59,7 +59,6 @@ static rowmill_status brief(void *context, rm_wire *wire, rm_share share, rowmil
     rm_output *output = ((joining *)context)->output;
 
     (void)share;
-
     if (output->blocks && !output->sends_rows)
         rm_wire_plain(wire, output->blocks->sync, sizeof output->blocks->sync);
     if (!output->is_verbatim)

@@ -21,8 +21,8 @@ typedef struct rm_input_file {
     /* The format's `open` sets the fields below. */
     void *state;
     /* The fields, where a header or the format fixes them; "" for one without a name. A field also
-     * answers to its entry in `aliases`, if that is not NULL, and is one with that of other files.
-     */
+     * answers to its entry in `aliases`, if that is not NULL, and is one with that of other
+     * files. */
     const char *const *names, *const *aliases;
     /* If not NULL: for each field, NULL or the JSON that files without the field give it. */
     const struct rm_json *const *defaults;
@@ -142,8 +142,8 @@ struct rm_format {
     /* Its files may be compressed as a whole, but have no lines and no --encoding. A damaged one
      * fails the job, and a rejected record is written as a line of JSON. */
     bool is_binary;
-    /* A rejected record gets spaces for its line ends, so that the reject file has one on a line.
-     */
+    /* A rejected record gets spaces for its line ends, so that the reject file has one on a
+     * line. */
     bool rejects_on_one_line;
     /* A file, even an empty one, is one record, of which its path is a part. */
     bool is_one_record;

@@ -66,8 +66,8 @@ static rowmill_status survey_stretch(const rm_format_worker *worker, stretch *pa
     return ROWMILL_OK;
 }
 
-/* Moves *at to the start of the next line. It is in doubt where quotes are near, or lines are long.
- */
+/* Moves *at to the start of the next line. It is in doubt where quotes are near, or lines are
+ * long. */
 static rowmill_status probe(const rm_format_worker *worker, const rm_input_file *file, uint64_t *at,
                             bool *is_in_doubt, rowmill_error *err)
 {

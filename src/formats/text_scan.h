@@ -26,8 +26,8 @@ static inline int rm_hex_digit(char c)
     return rm_is_digit(c) ? c - '0' : (c | 32) >= 'a' && (c | 32) <= 'f' ? (c | 32) - 'a' + 10 : -1;
 }
 
-/* Passes the characters that are not ASCII, in text that ends with a NUL. NULL if one is invalid.
- */
+/* Passes the characters that are not ASCII, in text that ends with a NUL. NULL if one is
+ * invalid. */
 static inline const char *rm_skip_wide(const char *at)
 {
     while (*at & 0x80) {

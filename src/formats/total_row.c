@@ -1,5 +1,5 @@
-/* A row's looks only make it a suspect. Whether it holds totals is found by adding up the others.
- */
+/* A row's looks only make it a suspect. Whether it holds totals is found by adding up the
+ * others. */
 #include "formats/total_row.h"
 
 #include "base/amount.h"
@@ -104,8 +104,8 @@ static uint64_t count_of(rowmill_bytes text, char wanted)
     return count;
 }
 
-/* The first or the last line of the text that is not blank, with its end; empty if there is none.
- */
+/* The first or the last line of the text that is not blank, with its end; empty if there is
+ * none. */
 static rowmill_bytes outer_line(rowmill_bytes text, rm_csv_syntax syntax, bool last)
 {
     for (size_t step = 0; step < text.size; step++) {

@@ -33,8 +33,8 @@ rowmill_status rm_warc_originals_new(rm_arena *arena, rm_warc_originals **out, r
     return ROWMILL_OK;
 }
 
-/* Appends what a capture is known by, if anything. A revisit gives what its original is known by.
- */
+/* Appends what a capture is known by, if anything. A revisit gives what its original is known
+ * by. */
 static void put_key(rm_buffer *out, const rm_warc_head *head, int way)
 {
     const bool refers = rm_is_word(head->type, "revisit");

@@ -8,8 +8,8 @@
 typedef struct rm_warc_originals rm_warc_originals;
 
 rowmill_status rm_warc_originals_new(rm_arena *arena, rm_warc_originals **out, rowmill_error *err);
-/* Reads the original with `stream`, which is not the revisit's. `is_missing` says if there is none.
- */
+/* Reads the original with `stream`, which is not the revisit's. `is_missing` says if there is
+ * none. */
 rowmill_status rm_warc_read_original(const rm_format_worker *worker, rm_warc_stream *stream,
                                      const rm_warc_head *revisit, rm_warc_record *out,
                                      rowmill_error *err);

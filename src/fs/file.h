@@ -62,8 +62,8 @@ rowmill_status rm_file_read_next(const rm_file *file, void *to, size_t size, siz
 rowmill_status rm_file_read_all(const rm_file *file, rm_arena *arena, rowmill_bytes *out,
                                 rowmill_error *err);
 rowmill_status rm_file_append(rm_file *file, rowmill_bytes bytes, rowmill_error *err);
-/* Appends a file of that size, which may be gone afterwards. Within S3 or HDFS, the server does it.
- */
+/* Appends a file of that size, which may be gone afterwards. Within S3 or HDFS, the server does
+ * it. */
 rowmill_status rm_file_absorb(rm_file *file, const char *path, uint64_t size, rowmill_error *err);
 rowmill_status rm_file_sync(rm_file *file, rowmill_error *err);
 /* Starts the disk on what was written, so that a later sync has less to wait for. */

@@ -34,8 +34,8 @@ void rm_cell_writes_set_source(rm_cell_writes *self, unsigned worker, uint32_t s
 /* As the sink's `write`. With `as_field`, a string is read as the column's type. */
 rowmill_status rm_cell_writes_add(rm_task *task, const rowmill_write *write, bool as_field,
                                   rowmill_error *err);
-/* Undoing takes back the task's writes since the mark, unless they were too many to keep in hand.
- */
+/* Undoing takes back the task's writes since the mark, unless they were too many to keep in
+ * hand. */
 rowmill_status rm_cell_writes_mark(rm_task *task, rowmill_error *err);
 bool rm_cell_writes_undo(rm_task *task);
 /* Whether anything was written to the layout's column with this index. */

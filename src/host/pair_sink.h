@@ -1,5 +1,5 @@
-/* Takes the pairs that a part emits, checks them against its schemas, and hands them on in batches.
- */
+/* Takes the pairs that a part emits, checks them against its schemas, and hands them on in
+ * batches. */
 #ifndef RM_HOST_PAIR_SINK_H
 #define RM_HOST_PAIR_SINK_H
 

@@ -14,8 +14,8 @@ typedef struct rm_fingerprint {
     rm_file_content content;
     rm_digest *blocks;
     bool *is_hashed; /* for each of those */
-    /* Of the header and the start of the first record: the same for all states of a growing file.
-     */
+    /* Of the header and the start of the first record: the same for all states of a growing
+     * file. */
     uint64_t anchor;
     size_t number; /* among the files of the job's input, plus 1; or 0 */
 } rm_fingerprint;

@@ -26,8 +26,8 @@ typedef struct rm_import_job {
     bool needs_table;         /* a missing table is an error, not created */
     bool force;               /* load the files even if they were loaded before */
     bool replace;             /* first retract what was loaded from their paths */
-    /* If set, the table is left alone: the work is staged in this new folder, for rm_load_staged.
-     */
+    /* If set, the table is left alone: the work is staged in this new folder, for
+     * rm_load_staged. */
     const char *stage;
     const char *operation; /* what the log calls it; NULL for "import" */
     const char *subject;   /* and its input; NULL for the first path */

@@ -177,8 +177,8 @@ static bool is_field(const mapper *self, const char *name)
     return false;
 }
 
-/* Finds a column by a name that the job gives, or leaves the cell to be made if the table may grow.
- */
+/* Finds a column by a name that the job gives, or leaves the cell to be made if the table may
+ * grow. */
 static rowmill_status find_column(const mapper *self, const char *name, const char *field,
                                   bool may_lack, rm_cell_plan *cell, rowmill_error *err)
 {

@@ -1,5 +1,5 @@
-/* The two stages of an import: parse and shuffle by ranges of keys; sort each range and write it.
- */
+/* The two stages of an import: parse and shuffle by ranges of keys; sort each range and write
+ * it. */
 #ifndef RM_JOBS_IMPORT_SORT_H
 #define RM_JOBS_IMPORT_SORT_H
 

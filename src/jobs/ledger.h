@@ -1,8 +1,8 @@
 /* The import ledger: what was loaded from which file, and so what an import still has to load.
  *
  * An entry is one state of a file's content. The states of a file that grew or moved form a chain,
- * which is where its last entry says. A note of no chain describes a mapping: see jobs/mappings.h.
- */
+ * which is where its last entry says. A note of no chain describes a mapping: see
+ * jobs/mappings.h. */
 #ifndef RM_JOBS_LEDGER_H
 #define RM_JOBS_LEDGER_H
 

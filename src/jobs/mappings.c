@@ -44,8 +44,8 @@ static uint64_t add_time_style(uint64_t hash, const rm_time_style *style)
         return hash;
     hash = add_number(hash, style->unit);
     hash = add_number(hash, (int64_t)rm_checksum(rm_text(style->format ? style->format : "")));
-    /* An update of the tz database must not make another mapping, so one past year stands for all.
-     */
+    /* An update of the tz database must not make another mapping, so one past year stands for
+     * all. */
     int32_t offset = zone ? zone->offset : 0;
     for (size_t c = 0; zone && c < zone->change_count; c++) {
         const rm_clock_change change = zone->changes[c];

@@ -4,8 +4,8 @@
 #include "engine/reduction.h"
 #include "store/reader.h"
 
-/* Writes are grouped by file and hash. Each is tagged 0 if it is new, and else by its forerunner.
- */
+/* Writes are grouped by file and hash. Each is tagged 0 if it is new, and else by its
+ * forerunner. */
 static rm_key_part key_parts[] = {{"file", RM_TYPE_LONG, false}, {"hash", RM_TYPE_LONG, false}};
 static const rm_key_format key_format = {.parts = key_parts, .count = 2};
 static const rm_slot slots[] = {{RM_KEEP_LEAST, RM_TYPE_LONG}, {RM_KEEP_MOST, RM_TYPE_LONG}};

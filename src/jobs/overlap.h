@@ -12,8 +12,8 @@ typedef struct rm_overlap rm_overlap;
  * failure. It takes `memory` bytes between stages. */
 rowmill_status rm_overlap_open(const rm_import_planner *planner, rm_repeats *repeats, size_t memory,
                                rm_overlap **out, rowmill_error *err);
-/* Notes new writes of a file. `times` may be NULL; `cells` has a vector for each of the plan's ids.
- */
+/* Notes new writes of a file. `times` may be NULL; `cells` has a vector for each of the plan's
+ * ids. */
 rowmill_status rm_overlap_add(rm_overlap *self, unsigned worker, size_t file, const rm_vector *keys,
                               const rm_vector *times, const rm_vector *cells, rowmill_error *err);
 /* For the stage that does so. */

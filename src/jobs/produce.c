@@ -150,8 +150,8 @@ static rowmill_status add_spans(attempt *self, rowmill_bytes start, rowmill_byte
         RM_TRY(rm_changes_plan(&self->output, since, &self->notes, &self->arena, &changes, err));
     const rm_snapshot *scope = changes ? rm_changes_scope(changes) : self->view;
     const uint64_t writes = rm_snapshot_writes(scope);
-    /* Unless the changes are the newest, a few of them can make it read many of the table's blocks.
-     */
+    /* Unless the changes are the newest, a few of them can make it read many of the table's
+     * blocks. */
     const bool reads_widely =
         changes && !changes->recent_is_newest && writes <= WRITES_PER_SPAN &&
         RM_MIN(writes, rm_snapshot_writes(self->view) / RM_BLOCK_ROWS) > BLOCKS_WORTH_THREADS;

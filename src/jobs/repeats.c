@@ -290,8 +290,8 @@ static bool is_superseded(const rm_repeats *self, const char *path, const rm_led
     return at >= 0 && ledger->entries[at].commit > rival->commit;
 }
 
-/* Deals with the content of rivals that a file starts with. `rivals` is `self` with their ledger.
- */
+/* Deals with the content of rivals that a file starts with. `rivals` is `self` with their
+ * ledger. */
 static rowmill_status settle_rival_content(rm_repeats *self, rm_repeats *rivals, size_t index,
                                            rowmill_error *err)
 {

@@ -38,8 +38,8 @@ typedef struct rm_repeats {
 rowmill_status rm_find_repeats(rm_repeats *self, const rm_notes *notes, rm_arena *arena,
                                rowmill_error *err);
 /* After that: fails if a rival mapping may have loaded any of the records that are left, or for a
- * job that replaces, retracts what it loaded. Only then are the retraction and forerunners whole.
- */
+ * job that replaces, retracts what it loaded. Only then are the retraction and forerunners
+ * whole. */
 rowmill_status rm_settle_rivals(rm_repeats *self, const rm_notes *notes,
                                 const rm_mappings *mappings, rowmill_error *err);
 

@@ -1,5 +1,5 @@
-/* Staged imports: a folder that is a table of one commit, to be loaded into the real table later.
- */
+/* Staged imports: a folder that is a table of one commit, to be loaded into the real table
+ * later. */
 #ifndef RM_JOBS_STAGING_H
 #define RM_JOBS_STAGING_H
 

@@ -49,8 +49,8 @@ size_t rm_unfinished_statement(rowmill_bytes text);
 rowmill_status rm_shell_complete(const rm_shell *shell, rowmill_bytes text, rm_arena *arena,
                                  rm_texts *out, size_t *typed, rowmill_error *err);
 
-/* The name in `instance` or `kiji://cluster/instance`; the default one for NULL or a bare cluster.
- */
+/* The name in `instance` or `kiji://cluster/instance`; the default one for NULL or a bare
+ * cluster. */
 rowmill_status rm_instance_name_parse(const char *text, char name[RM_NAME_LIMIT + 1],
                                       rowmill_error *err);
 /* Drops an instance, which must have no tables unless `with_tables`. `remedy` tells how to ask. */

@@ -7,8 +7,8 @@
 /* As the table's commit 1. ROWMILL_EXISTS if it is there already. */
 rowmill_status rm_table_create(rm_table *table, rm_layout *layout, rowmill_error *err);
 
-/* Edits a private copy of the newest layout. It is called again if another process gets in first.
- */
+/* Edits a private copy of the newest layout. It is called again if another process gets in
+ * first. */
 typedef rowmill_status (*rm_edit_fn)(void *context, rm_layout *layout, rowmill_error *err);
 
 /* Commits the edited layout, unless it is the same, with its `version` raised. If cells that were

@@ -116,8 +116,8 @@ static rowmill_status try_dictionary(rm_encoder *encoder, const rm_vector *texts
             rm_vector_slice(texts, done, RM_MIN(texts->count - done, (uint32_t)STEP));
         RM_TRY(rm_dictionary_add(&encoder->dictionary, &step, *codes + done, err));
         done += step.count;
-        /* n draws from d values repeat about n * n / 2d times, which shows early that d is large.
-         */
+        /* n draws from d values repeat about n * n / 2d times, which shows early that d is
+         * large. */
         const uint64_t repeats = done - encoder->dictionary.count;
         if (encoder->dictionary.count > most || (repeats + 4) * 8 * most < (uint64_t)done * done) {
             *codes = NULL;

@@ -257,8 +257,8 @@ static rowmill_status interleave(rm_reader *reader, const rm_layer *touched, uin
     return ROWMILL_OK;
 }
 
-/* Otherwise the merged rows are spliced in. If they bring no new key, the batch is still aligned.
- */
+/* Otherwise the merged rows are spliced in. If they bring no new key, the batch is still
+ * aligned. */
 static rowmill_status splice(rm_reader *reader, size_t bases, bool *evident, rm_batch *out,
                              rowmill_error *err)
 {

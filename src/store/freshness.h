@@ -8,8 +8,8 @@
 
 #define RM_TRUSTED_SECONDS 40e-6
 
-/* `since` is from rm_monotonic_seconds: before a reader looked, or after a change became visible.
- */
+/* `since` is from rm_monotonic_seconds: before a reader looked, or after a change became
+ * visible. */
 static inline bool rm_is_trusted(double since)
 {
     return rm_monotonic_seconds() - since < RM_TRUSTED_SECONDS;

@@ -1,5 +1,5 @@
-/* Which runs to merge. They are always the newest, from some run on; `run_count` stands for none.
- */
+/* Which runs to merge. They are always the newest, from some run on; `run_count` stands for
+ * none. */
 #ifndef RM_STORE_MERGE_POLICY_H
 #define RM_STORE_MERGE_POLICY_H
 

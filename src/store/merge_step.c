@@ -53,8 +53,8 @@ static bool is_covered(const merging *self, const uint8_t *states, uint32_t firs
     return true;
 }
 
-/* Like load_all, but leaves a layer's chunk unread if later runs have the newest of all its cells.
- */
+/* Like load_all, but leaves a layer's chunk unread if later runs have the newest of all its
+ * cells. */
 static rowmill_status load_newest(merging *self, uint32_t place, rowmill_error *err)
 {
     rm_reader *reader = self->reader;

@@ -1,5 +1,5 @@
-/* The first half of a mutation: from a column's name and an offered value to a column and a cell.
- */
+/* The first half of a mutation: from a column's name and an offered value to a column and a
+ * cell. */
 #ifndef RM_STORE_MUTATION_TARGETS_H
 #define RM_STORE_MUTATION_TARGETS_H
 

@@ -39,8 +39,8 @@ struct rm_reader {
     rm_run_cursor *cursors;
     size_t cursor_count;
     rm_buffer start, limit, cut;
-    /* A read of one map cell takes the entity's own key, which holds its deletes, and then jumps.
-     */
+    /* A read of one map cell takes the entity's own key, which holds its deletes, and then
+     * jumps. */
     bool is_one_cell, must_jump;
     rm_vector wanted;   /* of rm_reader_seek_entities: those that no step has reached */
     bool must_position; /* the cursors have yet to move to `start` */

@@ -14,8 +14,8 @@ typedef struct decoding {
 } decoding;
 
 #ifdef RM_X86
-/* A table for each byte of the symbols, with RM_STRING_END past a symbol's text, and their steps.
- */
+/* A table for each byte of the symbols, with RM_STRING_END past a symbol's text, and their
+ * steps. */
 typedef struct planes {
     _Alignas(64) uint8_t bytes[8][256];
     uint8_t steps[256];

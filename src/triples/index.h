@@ -40,8 +40,8 @@ rowmill_status rm_check_triple_table(const rm_table *table, const rm_snapshot *s
  * exists, it commits nothing and sets *commit to 0. It counts TRIPLES_ADDED. */
 rowmill_status rm_index_triples(rm_table *table, const rm_spool *spool, const char *operation,
                                 uint64_t *commit, rowmill_error *err);
-/* For an executor of one of its stages, whose names end in this. It needs nothing else of the job.
- */
+/* For an executor of one of its stages, whose names end in this. It needs nothing else of the
+ * job. */
 #define RM_TRIPLE_STAGES " triples"
 rowmill_status rm_execute_indexing(rm_runtime *runtime, rowmill_error *err);
 

@@ -40,8 +40,8 @@ static inline void hash_schemas(const rm_layout *layout, uint32_t *numbers, uint
             numbers[i] = (uint32_t)rm_checksum(rm_text(rm_layout_schema_text(layout, numbers[i])));
 }
 
-/* Takes out what only tells of a layout's past: its numbering, and how wide its columns have been.
- */
+/* Takes out what only tells of a layout's past: its numbering, and how wide its columns have
+ * been. */
 static inline void forget_past(rm_layout *layout)
 {
     for (uint32_t c = 0; c < layout->column_count; c++) {

@@ -153,8 +153,8 @@ static rowmill_status list_results(rm_window_run *run, int64_t **days, size_t *c
     return ROWMILL_OK;
 }
 
-/* It keeps the latest-dated results, and as many of those just written, so that a backfill stays.
- */
+/* It keeps the latest-dated results, and as many of those just written, so that a backfill
+ * stays. */
 rowmill_status rm_apply_retention(rm_window_run *run, const int64_t *written, size_t count,
                                   rm_window_state *state, rowmill_error *err)
 {

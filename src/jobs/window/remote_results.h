@@ -10,8 +10,8 @@
 /* Only the paths and the fingerprint, which is 0 if there is no such folder. */
 rowmill_status rm_remote_result_files(const char *folder, rm_arena *arena, rm_folder_files *out,
                                       rowmill_error *err);
-/* Makes `folder` hold what `staged` does. The fingerprint is of that, whatever happens to it next.
- */
+/* Makes `folder` hold what `staged` does. The fingerprint is of that, whatever happens to it
+ * next. */
 rowmill_status rm_remote_result_publish(const rm_turn *turn, const char *staged, const char *folder,
                                         rm_arena *arena, uint64_t *fingerprint, rowmill_error *err);
 /* For a store that cannot rename. */

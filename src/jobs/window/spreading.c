@@ -1,6 +1,6 @@
 /* Reads days on executors. The coordinator lists their files, and sees that those stay as they are.
- * Where days are fewer than cores, each is cut into pieces of whole files, which are then merged.
- */
+ * Where days are fewer than cores, each is cut into pieces of whole files, which are then
+ * merged. */
 #include "jobs/window/reading.h"
 
 #include "base/machine.h"
