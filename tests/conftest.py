@@ -25,8 +25,9 @@ def pytest_configure(config):
         raise pytest.UsageError(f"{BINARY} is not built; run ./dev test, or set ROWMILL")
     if os.environ.get("ROWMILL_TEST_DATA"):
         os.environ["ROWMILL_TEST_DATA"] = str(Path(os.environ["ROWMILL_TEST_DATA"]).resolve())
-    # A shell starts background commands with Ctrl-C ignored, which the tests of it would inherit.
+    # Background commands ignore Ctrl-C, and nohup hang-ups, which the tests of them would inherit.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     os.environ.pop("ROWMILL_HOME", None)
     cache = tempfile.TemporaryDirectory(prefix="rowmill-cache-")
     config.add_cleanup(cache.cleanup)
