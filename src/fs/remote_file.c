@@ -45,10 +45,11 @@ static rowmill_status new_file(const char *path, rm_remote_file **out, rowmill_e
 static rowmill_status keep_if(rowmill_status status, const char *verb, rm_remote_file **file,
                               rowmill_error *err)
 {
-    if (rm_blame_remote(status, verb, &(*file)->at, err) != ROWMILL_OK) {
-        rm_remote_close(*file);
-        *file = NULL;
-    }
+    if (status == ROWMILL_OK)
+        return ROWMILL_OK;
+    rm_blame_remote(status, verb, &(*file)->at, err);
+    rm_remote_close(*file);
+    *file = NULL;
     return status;
 }
 
