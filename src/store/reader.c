@@ -198,6 +198,9 @@ static rowmill_status position(rm_reader *reader, rowmill_error *err)
         RM_TRY(settle(reader, cursor, err));
         if (!cursor->block)
             continue;
+        /* Later blocks, and a cache's, go into memory that is used again. */
+        cursor->glances |= !reader->cache && !cursor->loaded && limit.size &&
+                           rm_compare_padded(limit, cursor->block->last_key) <= 0;
         RM_TRY(rm_cursor_find_row(cursor, start, &cursor->row, err));
         rm_cursor_prefetch(cursor);
     }
@@ -310,14 +313,11 @@ static rowmill_status pick_layers(rm_reader *reader, rowmill_bytes cut, rowmill_
             continue;
         const bool continues = reader->continues && end == cursor->block->rows &&
                                rm_cursor_following_key(cursor, &next) && rm_compare(next, cut) < 0;
-        /* A reader that has come back for more will do so again. */
-        cursor->glances = !reader->cache && !reader->has_stepped && end - cursor->row == 1;
         reader->layers[reader->layer_count++] = (rm_layer){.cursor = cursor,
                                                            .first = cursor->row,
                                                            .count = end - cursor->row,
                                                            .continues = continues};
     }
-    reader->has_stepped = true;
     return ROWMILL_OK;
 }
 

@@ -45,7 +45,6 @@ struct rm_reader {
     rm_vector wanted;   /* of rm_reader_seek_entities: those that no step has reached */
     bool must_position; /* the cursors have yet to move to `start` */
 
-    bool has_stepped;
     rm_arena step; /* holds the latest batch */
     rm_layer *layers;
     size_t layer_count;

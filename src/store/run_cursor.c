@@ -84,7 +84,9 @@ static rowmill_status enter_block(rm_run_cursor *cursor, rowmill_error *err)
     const rm_segment *segment = &cursor->run->segments[cursor->segment];
     const rm_block *block = cursor->block;
 
+    cursor->glances &= !cursor->loaded;
     cursor->loaded = NULL;
+    rm_file_view_close(&cursor->view);
     cursor->searched.keys.count = 0;
     rm_arena_reset(&cursor->arena);
     cursor->open = cursor->cache && !segment->contents.size
@@ -99,11 +101,14 @@ static rowmill_status enter_block(rm_run_cursor *cursor, rowmill_error *err)
 static rowmill_status read_body(rm_run_cursor *cursor, const rm_chunk *chunk, rowmill_bytes *body,
                                 rowmill_error *err)
 {
+    const rm_segment *segment = &cursor->run->segments[cursor->segment];
     const rm_arena_mark mark = rm_arena_save(&cursor->arena);
     rowmill_bytes stored;
 
-    RM_TRY(rm_segment_chunk(&cursor->file, &cursor->run->segments[cursor->segment], chunk,
-                            &cursor->arena, &stored, err));
+    RM_TRY(cursor->glances
+               ? rm_segment_glance(&cursor->file, segment, cursor->block, chunk, &cursor->view,
+                                   &cursor->arena, &stored, err)
+               : rm_segment_chunk(&cursor->file, segment, chunk, &cursor->arena, &stored, err));
     RM_TRY(blame(cursor, rm_chunk_body(stored, &cursor->arena, body, err), err));
     if (cursor->is_cached) {
         RM_NEED(body->data = rm_cache_copy(cursor->cache, *body));
@@ -201,22 +206,11 @@ static rowmill_status decode(rm_run_cursor *cursor, const rm_chunk *chunk, uint3
 {
     const rm_open_chunk *open;
 
-    if (cursor->loaded != cursor->block)
-        RM_TRY(enter_block(cursor, err));
-    rm_open_chunk *place = &cursor->open->chunks[chunk - cursor->block->chunks];
-    const bool forgets = cursor->glances && chunk->id >= RM_FIRST_COLUMN_ID && !place->rows;
-    const rm_arena_mark mark = rm_arena_save(&cursor->arena);
     RM_TRY(load(cursor, chunk, &open, err));
-    RM_TRY(blame(cursor,
+    return blame(cursor,
                  rows ? rm_chunk_gather(open, first, rows, count, states_only, arena, out, err)
                       : rm_chunk_decode(open, first, count, states_only, arena, out, err),
-                 err));
-    if (!forgets)
-        return ROWMILL_OK;
-    RM_TRY(rm_vector_concat(out, 1, arena, out, err));
-    *place = (rm_open_chunk){0};
-    rm_arena_rewind(&cursor->arena, mark);
-    return ROWMILL_OK;
+                 err);
 }
 
 rowmill_status rm_cursor_gather(rm_run_cursor *cursor, uint32_t id, rm_type type, uint32_t first,
@@ -279,6 +273,7 @@ void rm_cursor_reset(rm_run_cursor *cursor, rm_run *run)
 void rm_cursor_free(rm_run_cursor *cursor)
 {
     rm_file_close(&cursor->file.file);
+    rm_file_view_close(&cursor->view);
     rm_arena_free(&cursor->arena);
     rm_arena_free(&cursor->searched.arena);
 }

@@ -10,9 +10,7 @@ typedef struct rm_run_cursor {
     rm_run *run;
     rm_segment_file file;
     rm_chunk_cache *cache;
-    /* One row is wanted, once. Its cells' chunks are not kept, and so take turns in one piece of
-     * memory: fresh pages cost more than reading into them does. */
-    bool glances;
+    bool glances; /* at its first block, through `view` */
 
     const rm_block *block; /* NULL at the end */
     uint32_t row;          /* the next one of the block */
@@ -21,6 +19,7 @@ typedef struct rm_run_cursor {
 
     const rm_block *loaded; /* what the fields below belong to */
     rm_arena arena;
+    rm_file_view view;
     rm_open_block *open;
     bool is_cached; /* `open` is the cache's */
     rowmill_bytes stored_keys;

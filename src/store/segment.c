@@ -7,6 +7,7 @@
 
 #define MAGIC_SIZE 6
 #define FOOTERS_AT_ONCE 16
+#define WORTH_A_VIEW (16 * RM_KIB)
 
 enum { BACKDATED = 1, DERIVED = 2 };
 
@@ -214,6 +215,22 @@ rowmill_status rm_segment_chunk(rm_segment_file *file, const rm_segment *segment
     RM_NEW(bytes, arena, chunk->size);
     *stored = rm_bytes(bytes, chunk->size);
     return read_chunk(file, segment, chunk, bytes, err);
+}
+
+rowmill_status rm_segment_glance(rm_segment_file *file, const rm_segment *segment,
+                                 const rm_block *block, const rm_chunk *chunk, rm_file_view *view,
+                                 rm_arena *arena, rowmill_bytes *stored, rowmill_error *err)
+{
+    const rm_chunk *last = &block->chunks[block->chunk_count - 1];
+
+    if (!view->pages && !segment->contents.size && chunk->size >= WORTH_A_VIEW) {
+        RM_TRY(open_segment(file, segment, err));
+        *view = rm_file_view_of(&file->file, block->chunks->offset, last->offset + last->size);
+    }
+    *stored = rm_bytes(rm_file_view_bytes(view, chunk->offset, chunk->size), chunk->size);
+    return stored->data && rm_checksum(*stored) == chunk->checksum
+               ? ROWMILL_OK
+               : rm_segment_chunk(file, segment, chunk, arena, stored, err);
 }
 
 static rowmill_status parse_footer(rowmill_bytes bytes, rm_run *run, uint64_t data_end,

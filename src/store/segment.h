@@ -6,7 +6,7 @@
 #ifndef RM_STORE_SEGMENT_H
 #define RM_STORE_SEGMENT_H
 
-#include "fs/file.h"
+#include "fs/file_view.h"
 #include "store/key_chunk.h"
 
 #include <pthread.h>
@@ -150,6 +150,11 @@ rowmill_status rm_segment_footer(rm_segment_file *file, rm_run *run, rm_segment 
 rowmill_status rm_segment_chunk(rm_segment_file *file, const rm_segment *segment,
                                 const rm_chunk *chunk, rm_arena *arena, rowmill_bytes *stored,
                                 rowmill_error *err);
+/* The same through a view of the chunk's block, which it opens if need be. `stored` then lasts as
+ * long as that does. */
+rowmill_status rm_segment_glance(rm_segment_file *file, const rm_segment *segment,
+                                 const rm_block *block, const rm_chunk *chunk, rm_file_view *view,
+                                 rm_arena *arena, rowmill_bytes *stored, rowmill_error *err);
 /* All that a segment holds which is a page of notes: it has a footer and no blocks. */
 rowmill_status rm_segment_page(rm_segment_file *file, const rm_segment *segment, rm_arena *arena,
                                rowmill_bytes *page, rowmill_error *err);

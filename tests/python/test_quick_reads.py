@@ -1,6 +1,7 @@
 """The short cuts of reading and grouping, on tables of several blocks, against plain Python."""
 
 import json
+import shutil
 from collections import Counter
 
 import pytest
@@ -264,3 +265,15 @@ def test_plain_columns_beside_maps(tmp_path, only_tags):
     )
     rowmill.run("shell", "--expr=ALTER TABLE t DROP FAMILY marks;")
     check_counts(tmp_path, ["t", "--by=kind"], [row[1:2] for row in rows])
+
+
+def test_a_get_finds_damage_in_any_chunk_of_its_block(plain, tmp_path):
+    folder, rows = plain
+    shutil.copytree(folder / "rowmill-data", tmp_path / "rowmill-data")
+    db = Rowmill(tmp_path)
+    assert db.rows("get", "t", "k000001")[0]["info:falling"] == rows[1]["falling"]
+    segments = {path: path.read_bytes() for path in tmp_path.rglob("*.seg")}
+    for at in (9, 40_000, 120_000):
+        for path, whole in segments.items():
+            path.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+        assert b"do not match their checksum" in db.run("get", "t", "k000001", status=1).stderr
