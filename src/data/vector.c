@@ -1,6 +1,7 @@
 #include "data/vector.h"
 
 #include "base/cpu.h"
+#include "base/set_bits.h"
 
 /* Longer texts span several cache lines each, and so are read in order anyway. */
 #define MOST_WARMED_PER_ROW 64
@@ -143,6 +144,25 @@ RM_TARGET_AVX512 static uint32_t list_rows_avx512(const uint8_t *bytes, uint32_t
     }
     return listed;
 }
+
+RM_TARGET_AVX2 static uint32_t list_rows_avx2(const uint8_t *bytes, uint32_t count, uint8_t wanted,
+                                              uint32_t *rows)
+{
+    uint32_t listed = 0;
+
+    for (uint32_t at = 0; at < count; at += 8) {
+        const __m128i equal = _mm_cmpeq_epi8(_mm_loadl_epi64((const void *)(bytes + at)),
+                                             _mm_set1_epi8((char)wanted));
+        const unsigned found =
+            _bzhi_u32((unsigned)_mm_movemask_epi8(equal), RM_MIN(count - at, 8U));
+        const __m256i places =
+            _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)&rm_set_bits[found]));
+        _mm256_storeu_si256((void *)(rows + listed),
+                            _mm256_add_epi32(places, _mm256_set1_epi32((int)at)));
+        listed += (uint32_t)__builtin_popcount(found);
+    }
+    return listed;
+}
 #endif
 
 uint32_t rm_list_rows(const uint8_t *bytes, uint32_t count, uint8_t wanted, uint32_t *rows)
@@ -152,6 +172,8 @@ uint32_t rm_list_rows(const uint8_t *bytes, uint32_t count, uint8_t wanted, uint
 #ifdef RM_X86
     if (rm_cpu() == RM_CPU_AVX512)
         return list_rows_avx512(bytes, count, wanted, rows);
+    if (rm_cpu() == RM_CPU_AVX2)
+        return list_rows_avx2(bytes, count, wanted, rows);
 #endif
     for (uint32_t at = 0; at < count; at++) {
         rows[listed] = at;

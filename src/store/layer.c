@@ -2,7 +2,7 @@
 #include "store/reader_state.h"
 
 /* Decoding one row alone costs about as much as this many in a stretch. */
-#define ROWS_PER_SINGLE 64
+#define ROWS_PER_SINGLE 32
 
 static rowmill_status load_keys(rm_reader *reader, const rm_layer *layer, const uint32_t *rows,
                                 uint32_t count, rm_vector *out, rowmill_error *err)

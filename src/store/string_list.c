@@ -151,8 +151,9 @@ void rm_get_strings(rm_parser *in, uint32_t count, rm_strings *out)
 rowmill_status rm_strings_decode(const rm_strings *strings, uint32_t first, uint32_t count,
                                  rm_arena *arena, rm_vector *out, rowmill_error *err)
 {
-    /* Decoding starts with the group that holds the first string. */
-    const uint32_t lead = count ? first % RM_STREAM_GROUP : 0, total = lead + count;
+    /* Reading starts with the group that holds the first string. */
+    const uint32_t before = count ? first % RM_STREAM_GROUP : 0, lead = strings->coded ? 0 : before,
+                   total = lead + count;
     const size_t offset = count ? rm_packed_at(strings->offsets, first / RM_STREAM_GROUP) : 0;
     const size_t capacity =
         strings->coded ? RM_MIN(strings->text_size, (size_t)total * strings->longest) : 0;
@@ -163,7 +164,8 @@ rowmill_status rm_strings_decode(const rm_strings *strings, uint32_t first, uint
     const rowmill_bytes stored = rm_bytes_from(strings->bytes, offset);
     RM_TRY(rm_vector_new_text(RM_TYPE_BYTES, total, capacity, arena, out, &text, err));
     if (strings->coded) {
-        if (!rm_symbols_decode(&strings->symbols, stored, total, text, capacity, out->ends))
+        const rowmill_bytes codes = rm_symbols_skip(&strings->symbols, stored, before);
+        if (!rm_symbols_decode(&strings->symbols, codes, total, text, capacity, out->ends))
             return rm_malformed(err);
     } else {
         uint32_t *ends = out->ends;

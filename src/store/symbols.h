@@ -56,6 +56,8 @@ rowmill_status rm_symbols_encode(const rm_symbol_table *table, const rm_stream *
 
 void rm_put_symbols(rm_buffer *out, const rm_symbol_table *table);
 rm_symbols rm_get_symbols(rm_parser *in);
+/* The codes after the first `count` strings; none if there are fewer. */
+rowmill_bytes rm_symbols_skip(const rm_symbols *symbols, rowmill_bytes codes, size_t count);
 /* Decodes until `count` strings have ended, writing where each ends. `out` is padded and has room
  * for `capacity` bytes. False if the codes run out first, or do not fit. */
 bool rm_symbols_decode(const rm_symbols *symbols, rowmill_bytes codes, size_t count, char *out,

@@ -1,5 +1,6 @@
 #include "store/symbols.h"
 
+#include "base/set_bits.h"
 #include "store/symbols_avx512.h"
 
 /* Fewer strings do not repay laying the table out for vectors. */
@@ -118,6 +119,56 @@ RM_TARGET_AVX512 static void decode_avx512(const rm_symbols *symbols, decoding *
     }
     *state = self;
 }
+
+/* Takes 8 codes at a time under the same conditions, or those up to an escape. It loads them all
+ * before it stores any, since a load may have to wait for the addresses of earlier stores. */
+RM_TARGET_AVX2 static void decode_avx2(const rm_symbols *symbols, decoding *state)
+{
+    uint64_t words[256] = {0};
+    uint8_t steps[256] = {0};
+    decoding self = *state;
+
+    for (size_t code = 0; code < symbols->count; code++) {
+        const unsigned step = symbols->steps[code];
+        words[code] = rm_load64(symbols->words + 8 * code);
+        steps[code] = (uint8_t)(RM_MIN(step % RM_ENDS_STRING, 8U) | (step & RM_ENDS_STRING));
+    }
+    while (self.end - self.in > 8 && self.count - self.done >= 8 && self.capacity - self.at >= 64) {
+        const uint64_t codes = rm_load64((const char *)self.in),
+                       escapes = (~codes - RM_EACH_BYTE(1)) & codes & RM_EACH_BYTE(0x80);
+        char *const out = self.out + self.at;
+        uint64_t taken = 0;
+        __m128i found[8];
+
+#pragma GCC unroll 8
+        for (unsigned c = 0; c < 8; c++) {
+            found[c] = _mm_loadl_epi64((const void *)&words[self.in[c]]);
+            taken |= (uint64_t)steps[self.in[c]] << 8 * c;
+        }
+        if (RM_UNLIKELY(escapes))
+            taken &= ((escapes & -escapes) >> 7) - 1;
+        const uint64_t sums = (taken & RM_EACH_BYTE(RM_ENDS_STRING - 1)) * RM_EACH_BYTE(1);
+        const unsigned enders =
+            (uint8_t)_mm_movemask_epi8(_mm_cvtsi64_si128((int64_t)(taken << 3)));
+        const __m128i ends = _mm_shuffle_epi8(_mm_cvtsi64_si128((int64_t)sums),
+                                              _mm_loadl_epi64((const void *)&rm_set_bits[enders]));
+#pragma GCC unroll 8
+        for (unsigned c = 0; c < 8; c++)
+            _mm_storel_epi64((void *)(out + (uint8_t)(sums << 8 >> 8 * c)), found[c]);
+        _mm256_storeu_si256(
+            (void *)(self.ends + self.done),
+            _mm256_add_epi32(_mm256_cvtepu8_epi32(ends), _mm256_set1_epi32((int)self.at)));
+        self.done += (size_t)__builtin_popcount(enders);
+        self.at += sums >> 56;
+        if (RM_UNLIKELY(escapes)) {
+            self.in += __builtin_ctzll(escapes) / 8 + 2;
+            self.out[self.at++] = (char)self.in[-1];
+        } else {
+            self.in += 8;
+        }
+    }
+    *state = self;
+}
 #endif
 
 static bool decode_singly(rm_symbols table, decoding self)
@@ -144,6 +195,22 @@ static bool decode_singly(rm_symbols table, decoding self)
     return self.at <= self.capacity;
 }
 
+rowmill_bytes rm_symbols_skip(const rm_symbols *symbols, rowmill_bytes codes, size_t count)
+{
+    const uint8_t *const in = (const uint8_t *)codes.data, *const steps = symbols->steps;
+    const size_t known = symbols->count;
+    size_t at = 0;
+
+    while (count && at < codes.size) {
+        const size_t code = in[at++];
+        if (RM_UNLIKELY(code >= known))
+            at++;
+        else
+            count -= steps[code] / RM_ENDS_STRING & 1;
+    }
+    return rm_bytes_from(codes, RM_MIN(at, codes.size));
+}
+
 bool rm_symbols_decode(const rm_symbols *symbols, rowmill_bytes codes, size_t count, char *out,
                        size_t capacity, uint32_t *ends)
 {
@@ -155,6 +222,8 @@ bool rm_symbols_decode(const rm_symbols *symbols, rowmill_bytes codes, size_t co
 #ifdef RM_X86
     if (count >= FEWEST_FOR_VECTORS && rm_cpu() == RM_CPU_AVX512)
         decode_avx512(symbols, &self);
+    else if (count >= FEWEST_FOR_VECTORS && rm_cpu() == RM_CPU_AVX2)
+        decode_avx2(symbols, &self);
 #endif
     return decode_singly(*symbols, self);
 }
