@@ -138,8 +138,7 @@ def decode_symbols(codes, words, steps):
     codes, text = iter(codes), b""
     for code in codes:
         if code == 255:
-            byte = next(codes)
-            piece, ends = (b"", True) if byte == 255 else (bytes([byte]), False)
+            piece, ends = bytes([next(codes)]), False
         else:
             piece, ends = words[code][: steps[code] % 16], steps[code] >= 16
         text += piece
