@@ -171,28 +171,48 @@ RM_TARGET_AVX512 static void join_keys_avx512(rowmill_bytes prefix, const uint32
     }
 }
 
-/* The same for keys of up to 16 bytes after the prefix. */
-RM_TARGET_AVX2 static void join_keys_avx2(rowmill_bytes prefix, const uint32_t *shared,
-                                          rm_vector suffixes, uint32_t longest, char *text,
-                                          uint32_t *ends)
-{
-    const size_t inside = prefix.size + longest <= 16 ? prefix.size : 0,
-                 outside = prefix.size - inside;
-    const __m128i places = _mm_set_epi8(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
-    __m128i rest = _mm_loadu_si128((const void *)prefix.data);
-    size_t at = 0;
+#define JOINED_AT_ONCE 4
 
-    for (size_t i = 0; i < suffixes.count; i++) {
-        const rowmill_bytes suffix = rm_vector_entry(&suffixes, i);
-        const size_t kept = inside + shared[i];
-        const __m128i from = _mm_sub_epi8(places, _mm_set1_epi8((char)kept));
-        rest = _mm_blendv_epi8(_mm_shuffle_epi8(_mm_loadu_si128((const void *)suffix.data), from),
-                               rest, from);
-        if (outside)
-            rm_copy_padded(text + at, prefix.data, outside);
-        _mm_storeu_si128((void *)(text + at + outside), rest);
-        ends[i] = (uint32_t)(at += outside + kept + suffix.size);
+typedef struct joining {
+    __m128i prefix, rest;
+    size_t prefix_size, at;
+} joining;
+
+/* It loads before it stores, since a load may have to wait for the addresses of earlier stores. */
+RM_TARGET_AVX2 RM_INLINE void join_some(joining *self, const uint32_t *shared,
+                                        const uint32_t *begins, const char *suffixes, size_t count,
+                                        char *text, uint32_t *ends)
+{
+    const __m128i places = _mm_set_epi8(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
+    __m128i rests[JOINED_AT_ONCE];
+    size_t starts[JOINED_AT_ONCE + 1] = {self->at};
+
+    for (size_t i = 0; i < count; i++) {
+        const __m128i from = _mm_sub_epi8(places, _mm_set1_epi8((char)shared[i])),
+                      suffix = _mm_loadu_si128((const void *)(suffixes + begins[i]));
+        rests[i] = self->rest = _mm_blendv_epi8(_mm_shuffle_epi8(suffix, from), self->rest, from);
+        starts[i + 1] = self->at += self->prefix_size + shared[i] + (begins[i + 1] - begins[i]);
     }
+    for (size_t i = 0; i < count; i++) {
+        _mm_storeu_si128((void *)(text + starts[i]), self->prefix);
+        _mm_storeu_si128((void *)(text + starts[i] + self->prefix_size), rests[i]);
+        ends[i] = (uint32_t)starts[i + 1];
+    }
+}
+
+/* For up to 16 bytes of prefix, and as many after it. */
+RM_TARGET_AVX2 static void join_keys_avx2(rowmill_bytes prefix, const uint32_t *shared,
+                                          rm_vector suffixes, char *text, uint32_t *ends)
+{
+    joining self = {.prefix = _mm_loadu_si128((const void *)prefix.data),
+                    .prefix_size = prefix.size};
+    size_t i = 0;
+
+    for (; i + JOINED_AT_ONCE <= suffixes.count; i += JOINED_AT_ONCE)
+        join_some(&self, shared + i, suffixes.begins + i, suffixes.text, JOINED_AT_ONCE, text,
+                  ends + i);
+    for (; i < suffixes.count; i++)
+        join_some(&self, shared + i, suffixes.begins + i, suffixes.text, 1, text, ends + i);
 }
 #endif
 
@@ -216,8 +236,8 @@ static rowmill_status decode_distinct(const rm_key_chunk *chunk, uint32_t first,
 #ifdef RM_X86
     if (sizes.longest < 32 && rm_cpu() == RM_CPU_AVX512)
         join_keys_avx512(chunk->prefix, shared, suffixes, sizes.longest, text, out->ends);
-    else if (sizes.longest <= 16 && rm_cpu() == RM_CPU_AVX2)
-        join_keys_avx2(chunk->prefix, shared, suffixes, sizes.longest, text, out->ends);
+    else if (sizes.longest <= 16 && chunk->prefix.size <= 16 && rm_cpu() == RM_CPU_AVX2)
+        join_keys_avx2(chunk->prefix, shared, suffixes, text, out->ends);
     else
 #endif
         join_keys(chunk->prefix, shared, suffixes, text, out->ends);

@@ -208,6 +208,26 @@ static rowmill_status list_entities(merging *self, rowmill_error *err)
     return ROWMILL_OK;
 }
 
+/* For one stretch of a headed block, in which no key repeats. It may leave the entities unset. */
+static rowmill_status list_heads(merging *self, rowmill_error *err)
+{
+    const rm_vector keys = self->all.columns[RM_KEYS];
+    rm_layer heads = *self->layers;
+    uint32_t *starts, *lengths;
+
+    RM_TRY(rm_pick_heads(self->reader, &heads, err));
+    if (!heads.rows)
+        return ROWMILL_OK;
+    RM_NEW(starts, &self->reader->step, heads.picked + 1);
+    RM_NEW(lengths, &self->reader->step, heads.picked);
+    memcpy(starts, heads.rows, heads.picked * sizeof *starts);
+    starts[heads.picked] = self->count;
+    for (size_t e = 0, count = heads.picked; e < count; e++)
+        lengths[e] = keys.ends[starts[e]] - keys.begins[starts[e]];
+    self->entities = (rm_entity_rows){self->order, starts, lengths, heads.picked};
+    return ROWMILL_OK;
+}
+
 static rowmill_status list_entities_with_maps(merging *self, rowmill_error *err)
 {
     const rm_reader *reader = self->reader;
@@ -217,6 +237,10 @@ static rowmill_status list_entities_with_maps(merging *self, rowmill_error *err)
     const bool may_repeat = !is_one_stretch(self) || columns[RM_KEYS].codes;
     uint8_t *has_own;
 
+    if (!may_repeat && self->layers->cursor->block->is_headed && rows == self->layers->count)
+        RM_TRY(list_heads(self, err));
+    if (self->entities.starts)
+        return ROWMILL_OK;
     RM_NEW_ZERO(has_own, arena, rows);
     for (uint32_t c = RM_FIRST_CELL; c < reader->width; c++) {
         const uint8_t *states = reader->tracks[c].is_map ? NULL : columns[c].states;
