@@ -25,8 +25,7 @@ const char *rm_file_view_bytes(const rm_file_view *view, uint64_t offset, size_t
 
     if (offset < view->offset || end > view->offset + view->size)
         return NULL;
-    /* This fails where touching a page would raise SIGBUS: past the file's end, or on a bad disk.
-     */
+    /* It fails where a touch would raise SIGBUS: past the file's end, or on a bad disk. */
     return madvise(view->pages + (first - view->offset), end - first, MADV_POPULATE_READ) == 0
                ? view->pages + (offset - view->offset)
                : NULL;
