@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* GCC and Clang each have their own way of saying that AddressSanitizer is on. */
 #if defined(__SANITIZE_ADDRESS__)
@@ -32,6 +33,7 @@
 /* What 512 small pages take to come, at most. */
 #define SLOW_FAULT_SECONDS 0.001
 #define BLOCKS_AFTER_SLOW_FAULT 32
+#define FEWEST_POPULATED (32 * RM_KIB)
 
 struct rm_arena_block {
     rm_arena_block *next;
@@ -135,6 +137,14 @@ void *rm_arena_alloc(rm_arena *arena, size_t size)
     arena->next += taken;
     ASAN_UNPOISON_MEMORY_REGION(memory, size + RM_PAD);
     return memory;
+}
+
+void rm_populate(void *memory, size_t size)
+{
+    const size_t page = (size_t)getpagesize(), lead = -(uintptr_t)memory % page;
+
+    if (size >= FEWEST_POPULATED)
+        madvise((char *)memory + lead, (size - lead) / page * page, MADV_POPULATE_WRITE);
 }
 
 void *rm_arena_zero(rm_arena *arena, size_t size)

@@ -23,6 +23,8 @@ typedef struct rm_arena_mark {
 
 /* These return NULL when memory runs out. */
 void *rm_arena_alloc(rm_arena *arena, size_t size) __attribute__((malloc));
+/* For fresh memory that is about to be filled: one call gets its pages sooner than a fault each. */
+void rm_populate(void *memory, size_t size);
 void *rm_arena_zero(rm_arena *arena, size_t size);
 /* A copy, followed by a NUL. */
 char *rm_arena_copy(rm_arena *arena, rowmill_bytes bytes);

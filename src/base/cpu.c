@@ -43,3 +43,13 @@ rm_cpu_level rm_cpu(void)
     }
     return (rm_cpu_level)level;
 }
+
+bool rm_cpu_moves_bits(void)
+{
+#ifdef RM_X86
+    return rm_cpu() != RM_CPU_PLAIN && !__builtin_cpu_is("amdfam15h") &&
+           !__builtin_cpu_is("amdfam17h");
+#else
+    return false;
+#endif
+}

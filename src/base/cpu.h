@@ -2,10 +2,14 @@
 #ifndef RM_BASE_CPU_H
 #define RM_BASE_CPU_H
 
+#include <stdbool.h>
+
 typedef enum rm_cpu_level { RM_CPU_PLAIN, RM_CPU_AVX2, RM_CPU_AVX512 } rm_cpu_level;
 
 /* The best level available, capped by $ROWMILL_SIMD (plain, avx2 or avx512). */
 rm_cpu_level rm_cpu(void);
+/* Whether PEXT and PDEP are there, and quick: AMD's took hundreds of cycles before Zen 3. */
+bool rm_cpu_moves_bits(void);
 
 #ifdef __x86_64__
 #define RM_X86 1

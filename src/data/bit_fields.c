@@ -26,20 +26,26 @@ RM_VECTORISED(void, , move_fields,
               (words, count, mask, spreads, out))
 
 #ifdef RM_X86
-/* The instruction is slow on some processors without AVX-512. */
-RM_TARGET_AVX512 static void squeeze_by_instruction(const uint64_t *words, size_t count,
-                                                    uint64_t mask, uint64_t *out)
+RM_TARGET_AVX2 static void squeeze_by_instruction(const uint64_t *words, size_t count,
+                                                  uint64_t mask, uint64_t *out)
 {
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++)
         out[i] = _pext_u64(words[i], mask);
+}
+
+RM_TARGET_AVX2 static void spread_by_instruction(uint64_t *words, size_t count, uint64_t mask)
+{
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        words[i] = _pdep_u64(words[i], mask);
 }
 #endif
 
 void rm_squeeze_bits(const uint64_t *words, size_t count, uint64_t mask, uint64_t *out)
 {
 #ifdef RM_X86
-    if (rm_cpu() == RM_CPU_AVX512) {
+    if (rm_cpu_moves_bits()) {
         squeeze_by_instruction(words, count, mask, out);
         return;
     }
@@ -52,6 +58,12 @@ void rm_spread_bits(uint64_t *words, size_t count, uint64_t mask)
 {
     uint64_t squeezed[STRIDE];
 
+#ifdef RM_X86
+    if (rm_cpu_moves_bits()) {
+        spread_by_instruction(words, count, mask);
+        return;
+    }
+#endif
     for (size_t at = 0; at < count; at += STRIDE) {
         const size_t some = RM_MIN(count - at, STRIDE);
         memcpy(squeezed, words + at, some * sizeof *words);

@@ -3,6 +3,7 @@
  * varying bits of one word, and rows that are still equal become ranges of their own. */
 #include "data/sort.h"
 
+#include "base/scatter.h"
 #include "data/bit_fields.h"
 
 #define FEW_ROWS 40
@@ -84,8 +85,8 @@ static uint64_t load_words(const sorter *self, range *part)
 }
 
 /* Sorts on the `bits` above the row, and returns the array that holds the result. */
-static uint64_t *sort_items(uint64_t *items, uint64_t *spare, size_t count, unsigned bits,
-                            unsigned widest)
+static uint64_t *sort_items(uint64_t *items, uint64_t *spare, uint32_t *ranks, size_t count,
+                            unsigned bits, unsigned widest)
 {
     const unsigned passes = (unsigned)rm_divide_up(bits, widest),
                    width = (unsigned)rm_divide_up(bits, passes);
@@ -94,15 +95,13 @@ static uint64_t *sort_items(uint64_t *items, uint64_t *spare, size_t count, unsi
 
     for (unsigned shift = 32; shift < 32 + bits; shift += width) {
         memset(places, 0, sizeof *places << width);
-        for (size_t i = 0; i < count; i++)
-            places[items[i] >> shift & mask]++;
+        RM_SCATTER(i, count, digit, items[i] >> shift & mask, ranks[i] = places[digit]++);
         for (uint32_t digit = 0, total = 0; digit <= mask; digit++) {
             const uint32_t here = places[digit];
             places[digit] = total;
             total += here;
         }
-        for (size_t i = 0; i < count; i++)
-            spare[places[items[i] >> shift & mask]++] = items[i];
+        RM_SCATTER(i, count, to, places[items[i] >> shift & mask] + ranks[i], spare[to] = items[i]);
         uint64_t *sorted = spare;
         spare = items;
         items = sorted;
@@ -159,7 +158,7 @@ static void sort_many(sorter *self, range part, uint64_t varying)
     rm_squeeze_bits(self->words, part.count, mask, items);
     for (size_t i = 0; i < part.count; i++)
         items[i] = items[i] << 32 | rows[i];
-    const uint64_t *sorted = sort_items(items, self->words, part.count, bits, widest);
+    const uint64_t *sorted = sort_items(items, self->words, rows, part.count, bits, widest);
     for (uint32_t i = 0; i < part.count; i++)
         rows[i] = (uint32_t)sorted[i];
     if (mask == varying)

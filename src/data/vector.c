@@ -1,6 +1,7 @@
 #include "data/vector.h"
 
 #include "base/cpu.h"
+#include "base/scatter.h"
 #include "base/set_bits.h"
 
 /* Longer texts span several cache lines each, and so are read in order anyway. */
@@ -150,16 +151,20 @@ RM_TARGET_AVX2 static uint32_t list_rows_avx2(const uint8_t *bytes, uint32_t cou
 {
     uint32_t listed = 0;
 
-    for (uint32_t at = 0; at < count; at += 8) {
-        const __m128i equal = _mm_cmpeq_epi8(_mm_loadl_epi64((const void *)(bytes + at)),
-                                             _mm_set1_epi8((char)wanted));
-        const unsigned found =
-            _bzhi_u32((unsigned)_mm_movemask_epi8(equal), RM_MIN(count - at, 8U));
-        const __m256i places =
-            _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)&rm_set_bits[found]));
-        _mm256_storeu_si256((void *)(rows + listed),
-                            _mm256_add_epi32(places, _mm256_set1_epi32((int)at)));
-        listed += (uint32_t)__builtin_popcount(found);
+    for (uint32_t first = 0; first < count; first += 32) {
+        const __m256i equal = _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)(bytes + first)),
+                                                _mm256_set1_epi8((char)wanted));
+        uint32_t found =
+            _bzhi_u32((uint32_t)_mm256_movemask_epi8(equal), RM_MIN(count - first, 32U));
+
+#pragma GCC unroll 4
+        for (uint32_t at = 0; at < 32; at += 8, found >>= 8) {
+            const __m256i places =
+                _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)&rm_set_bits[(uint8_t)found]));
+            _mm256_storeu_si256((void *)(rows + listed),
+                                _mm256_add_epi32(places, _mm256_set1_epi32((int)(first + at))));
+            listed += (uint32_t)__builtin_popcount((uint8_t)found);
+        }
     }
     return listed;
 }
@@ -356,11 +361,11 @@ static void append_texts(const rm_vector *from, char *text, uint32_t *ends)
             ends[i] = from->ends[i] + shift;
         return;
     }
-    for (uint32_t i = 0; i < from->count; i++) {
-        const rowmill_bytes value = rm_vector_text(from, i);
-        rm_copy_padded(text + at, value.data, value.size);
-        ends[i] = at += (uint32_t)value.size;
-    }
+    const rm_vector values = *from;
+    RM_SCATTER(i, values.count, size, rm_vector_text(&values, i).size, {
+        rm_copy_padded(text + at, rm_vector_text(&values, i).data, size);
+        ends[i] = at += (uint32_t)size;
+    });
 }
 
 static rowmill_status concat_text(const rm_vector *parts, size_t count, uint32_t rows,

@@ -1,5 +1,7 @@
 #include "engine/combiner.h"
 
+#include "base/scatter.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -50,20 +52,16 @@ rowmill_status rm_combiner_start(rm_combiner *self, uint32_t count, rowmill_erro
     return rm_combiner_grow(self, count, err);
 }
 
-/* Runs `statement` for each row `i` that has a value, with a loop of its own if all have one. */
+/* Runs `statement` for each row `i` that has a value, and its `group`. */
 #define FOR_PRESENT(statement)                                                               \
     do {                                                                                     \
         for (size_t first = 0; states && first < rows; first += STRIDE) {                    \
             const size_t count = rm_list_rows(                                               \
                 states + first, (uint32_t)RM_MIN(rows - first, STRIDE), RM_PRESENT, listed); \
-            for (size_t at = 0; at < count; at++) {                                          \
-                const size_t i = first + listed[at];                                         \
-                statement;                                                                   \
-            }                                                                                \
+            RM_SCATTER(at, count, group, groups[first + listed[at]],                         \
+                       const size_t i = first + listed[at]; (void)i; statement);             \
         }                                                                                    \
-        for (size_t i = 0; !states && i < rows; i++) {                                       \
-            statement;                                                                       \
-        }                                                                                    \
+        RM_SCATTER(i, states ? 0 : rows, group, groups[i], statement);                       \
     } while (0)
 
 RM_INLINE void add_integer(int64_t *low, int64_t *high, int64_t value)
@@ -129,26 +127,26 @@ static void merge_slot(rm_combiner *self, uint32_t s, const uint32_t *groups, si
     uint32_t listed[STRIDE + RM_PAD];
 
     if (slot.merge == RM_COUNT_ROWS && partial->count == 0)
-        FOR_PRESENT(integers[groups[i]]++);
+        FOR_PRESENT(integers[group]++);
     else if (partial->count == 0 || partial->type == RM_TYPE_NULL)
         return;
     else if (slot.merge == RM_COUNT_ROWS)
-        FOR_PRESENT(integers[groups[i]] += in_integers[i] + 1);
+        FOR_PRESENT(integers[group] += in_integers[i] + 1);
     else if (slot.merge == RM_ADD_COUNTS)
-        FOR_PRESENT(integers[groups[i]] += in_integers[i]);
+        FOR_PRESENT(integers[group] += in_integers[i]);
     else if (slot.merge == RM_ADD_INTEGERS)
-        FOR_PRESENT(add_integer(&integers[groups[i]], &highs[groups[i]], in_integers[i]));
+        FOR_PRESENT(add_integer(&integers[group], &highs[group], in_integers[i]));
     else if (slot.merge == RM_ADD_REALS)
-        FOR_PRESENT(add_real(&reals[groups[i]], &errors[groups[i]], in_reals[i]));
+        FOR_PRESENT(add_real(&reals[group], &errors[group], in_reals[i]));
     else if (slot.merge == RM_ADD_ERRORS)
-        FOR_PRESENT(reals[groups[i]] += in_reals[i]);
+        FOR_PRESENT(reals[group] += in_reals[i]);
     else if (rm_type_is_text(slot.type))
         FOR_PRESENT(
-            keep_text(&self->text, (uint64_t *)own + groups[i], rm_vector_text(partial, i), least));
+            keep_text(&self->text, (uint64_t *)own + group, rm_vector_text(partial, i), least));
     else if (rm_type_is_real(slot.type))
-        FOR_PRESENT(keep_real(&reals[groups[i]], in_reals[i], least));
+        FOR_PRESENT(keep_real(&reals[group], in_reals[i], least));
     else
-        FOR_PRESENT(keep_integer(&integers[groups[i]], in_integers[i], least));
+        FOR_PRESENT(keep_integer(&integers[group], in_integers[i], least));
 }
 
 /* A sum whose rows all have values. */
@@ -164,20 +162,23 @@ typedef struct bundle {
     unsigned integer_count;
 } bundle;
 
+RM_INLINE void merge_row(const bundle *slots, size_t row, size_t group, bool counts,
+                         unsigned integers, bool real)
+{
+    if (counts)
+        slots->counts[group]++;
+    for (const plain_sum *sum = slots->integers; sum < slots->integers + integers; sum++)
+        add_integer((int64_t *)sum->totals + group, (int64_t *)sum->overflows + group,
+                    ((const int64_t *)sum->values)[row]);
+    if (real)
+        add_real((double *)slots->real.totals + group, (double *)slots->real.overflows + group,
+                 ((const double *)slots->real.values)[row]);
+}
+
 RM_INLINE void merge_bundle_of(bundle slots, const uint32_t *groups, size_t rows, bool counts,
                                unsigned integers, bool real)
 {
-    for (size_t i = 0; i < rows; i++) {
-        const size_t group = groups[i];
-        if (counts)
-            slots.counts[group]++;
-        for (const plain_sum *sum = slots.integers; sum < slots.integers + integers; sum++)
-            add_integer((int64_t *)sum->totals + group, (int64_t *)sum->overflows + group,
-                        ((const int64_t *)sum->values)[i]);
-        if (real)
-            add_real((double *)slots.real.totals + group, (double *)slots.real.overflows + group,
-                     ((const double *)slots.real.values)[i]);
-    }
+    RM_SCATTER(i, rows, group, groups[i], merge_row(&slots, i, group, counts, integers, real));
 }
 
 /* Each call is compiled to a loop of its own. */

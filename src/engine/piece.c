@@ -4,6 +4,7 @@
  * all rows share, after a byte for its size; and there may be one length for all rows. */
 #include "engine/piece.h"
 
+#include "base/scatter.h"
 #include "store/bitpack.h"
 
 #include <stdlib.h>
@@ -125,18 +126,15 @@ RM_INLINE char *pack_texts(const rm_vector *texts, size_t length_size, bool is_s
     const char *text = texts->text;
     char *out = lengths + length_size * count;
 
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t begin = begins[rows[i]], size = ends[rows[i]] - begin;
-        if (length_size == 1)
-            lengths[i] = (char)size;
-        else
-            rm_store32(lengths + 4 * i, size);
+    RM_SCATTER(i, count, size, ends[rows[i]] - begins[rows[i]], {
+        const char *from = text + begins[rows[i]];
+        memcpy(lengths + length_size * i, &size, length_size);
         if (is_short)
-            memcpy(out, text + begin, 16);
+            memcpy(out, from, 16);
         else
-            rm_copy_padded(out, text + begin, size);
+            rm_copy_padded(out, from, size);
         out += size;
-    }
+    });
     return out;
 }
 
@@ -186,7 +184,9 @@ char *rm_pack_piece(const rm_packer *packer, const uint32_t *rows, uint32_t coun
         rm_store64(out, (uint64_t)column->how.base);
         out += flags & HAS_BASE ? 8 : 0;
         const uint64_t *offsets = column->vector.words;
-        for (size_t i = 0; size && i < count; i++, out += size)
+        const size_t numbers = size ? count : 0;
+#pragma GCC unroll 4
+        for (size_t i = 0; i < numbers; i++, out += size)
             rm_store64(out, offsets[rows[i]]);
     }
     return out;

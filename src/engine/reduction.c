@@ -12,6 +12,7 @@
 #define BYPASS_FACTOR 32
 #define MOST_SHORTFALL 131072
 #define FEWEST_TELLING_ROWS 16384
+#define FEWEST_TELLING_REPEATS 32
 
 typedef struct worker_state {
     rm_combiner table;
@@ -19,6 +20,7 @@ typedef struct worker_state {
     rm_arena scratch;
     uint64_t combined, to_bypass;
     int64_t shortfall; /* of the rows that a closed table has lately merged, against the others */
+    double early_rows, early_repeats; /* when the table first had telling rows */
     bool has_emptied;
     bool is_skewed, was_closed, is_closed;
 } worker_state;
@@ -92,6 +94,7 @@ static rowmill_status empty_table(rm_reduction *self, unsigned number, rowmill_e
     worker->is_skewed = !worker->was_closed && !worker->to_bypass;
     worker->is_closed = false;
     worker->combined = 0;
+    worker->early_rows = 0;
     worker->has_emptied = true;
     rm_key_cache_free(&worker->cache);
     if (worker->is_skewed)
@@ -102,15 +105,22 @@ static rowmill_status empty_table(rm_reduction *self, unsigned number, rowmill_e
 }
 
 /* n draws from d keys repeat about n * n / 2d times, which shows early that a table will overflow.
- * Keys that come round in turn belie that, so only a worker's first table is given up early. */
-static bool is_outgrown(const rm_reduction *self, const worker_state *worker)
+ * Keys that come round in turn belie that. So after a worker's first table, the repeats must also be
+ * seen to grow quicker than the rows. */
+static bool is_outgrown(const rm_reduction *self, worker_state *worker)
 {
     const double size = (double)rm_combiner_size(&worker->table), rows = (double)worker->combined,
-                 groups = worker->table.keys.count, limit = (double)self->table_limit;
+                 repeats = rows - worker->table.keys.count, limit = (double)self->table_limit;
 
-    return size > limit ||
-           (!worker->has_emptied && rows >= FEWEST_TELLING_ROWS && groups > 0.9 * rows &&
-            size * rows / (2 * (rows - groups + 1)) > 1.5 * limit);
+    if (size > limit || rows < FEWEST_TELLING_ROWS || repeats > 0.1 * rows)
+        return size > limit;
+    if (worker->early_rows == 0) {
+        worker->early_rows = rows;
+        worker->early_repeats = RM_MAX(repeats, FEWEST_TELLING_REPEATS);
+    }
+    return size * rows / (2 * (repeats + 1)) > 1.5 * limit &&
+           (!worker->has_emptied ||
+            repeats / rows > 1.5 * worker->early_repeats / worker->early_rows);
 }
 
 /* Keeps the given rows of the vectors that are not zeroed. */

@@ -1,5 +1,7 @@
 #include "engine/shuffle_state.h"
 
+#include "base/scatter.h"
+
 #define EXTENTS_IN_LIST 64
 
 rowmill_status rm_shuffle_open_for(rm_runtime *runtime, unsigned workers, const rm_type *types,
@@ -114,18 +116,17 @@ static rowmill_status order_by_partition(const rm_shuffle *self, const uint32_t 
                                          uint32_t count, rm_arena *arena, uint32_t **order,
                                          uint32_t **ends, rowmill_error *err)
 {
-    uint32_t *places, *sorted;
+    uint32_t *starts, *ranks, *sorted;
 
     RM_NEW(sorted, arena, count);
-    RM_NEW_ZERO(places, arena, self->partitioner.count + 1);
-    for (uint32_t row = 0; row < count; row++)
-        places[partitions[row] + 1]++;
-    for (uint32_t p = 1; p < self->partitioner.count; p++)
-        places[p] += places[p - 1];
-    for (uint32_t row = 0; row < count; row++)
-        sorted[places[partitions[row]]++] = row;
+    RM_NEW(ranks, arena, count);
+    RM_NEW_ZERO(starts, arena, self->partitioner.count + 1);
+    RM_SCATTER(row, count, p, partitions[row], ranks[row] = starts[p + 1]++);
+    for (uint32_t p = 1; p <= self->partitioner.count; p++)
+        starts[p] += starts[p - 1];
+    RM_SCATTER(row, count, to, starts[partitions[row]] + ranks[row], sorted[to] = (uint32_t)row);
     *order = sorted;
-    *ends = places;
+    *ends = starts + 1;
     return ROWMILL_OK;
 }
 
@@ -149,6 +150,8 @@ static rowmill_status add_rows(rm_shuffle *shuffle, unsigned worker, const rm_ba
         RM_TRY(rm_shuffle_spill(shuffle, state, err));
 
     RM_NEW(start, &state->held, room);
+    if (!state->spill.env)
+        rm_populate(start, room);
 
     char *at = start;
     for (uint32_t p = 0, first = 0; p < shuffle->partitioner.count; first = ends[p++]) {

@@ -120,52 +120,133 @@ RM_TARGET_AVX512 static void decode_avx512(const rm_symbols *symbols, decoding *
     *state = self;
 }
 
-/* Takes 8 codes at a time under the same conditions, or those up to an escape. It loads them all
- * before it stores any, since a load may have to wait for the addresses of earlier stores. */
-RM_TARGET_AVX2 static void decode_avx2(const rm_symbols *symbols, decoding *state)
+/* The steps of the codes, as 16 tables that each differ from the one before by an exclusive or. A
+ * shuffle gives 0 for a negative index, so a code gathers the tables up to its own. */
+typedef struct step_tables {
+    __m256i halves[2][8];
+} step_tables;
+
+RM_TARGET_AVX2 static void list_symbols(const rm_symbols *symbols, uint64_t *words, step_tables *out)
 {
-    uint64_t words[256] = {0};
     uint8_t steps[256] = {0};
-    decoding self = *state;
 
     for (size_t code = 0; code < symbols->count; code++) {
         const unsigned step = symbols->steps[code];
         words[code] = rm_load64(symbols->words + 8 * code);
         steps[code] = (uint8_t)(RM_MIN(step % RM_ENDS_STRING, 8U) | (step & RM_ENDS_STRING));
     }
-    while (self.end - self.in > 8 && self.count - self.done >= 8 && self.capacity - self.at >= 64) {
-        const uint64_t codes = rm_load64((const char *)self.in),
-                       escapes = (~codes - RM_EACH_BYTE(1)) & codes & RM_EACH_BYTE(0x80);
-        char *const out = self.out + self.at;
-        uint64_t taken = 0;
-        __m128i found[8];
+    for (size_t t = 0; t < 16; t++) {
+        const __m128i *own = (const __m128i *)steps + t;
+        out->halves[t / 8][t % 8] = _mm256_broadcastsi128_si256(_mm_xor_si128(
+            _mm_loadu_si128(own), t % 8 ? _mm_loadu_si128(own - 1) : _mm_setzero_si128()));
+    }
+}
+
+RM_TARGET_AVX2 RM_INLINE __m256i look_up_steps(const step_tables *tables, __m256i codes)
+{
+    __m256i index = _mm256_and_si256(codes, _mm256_set1_epi8(INT8_MAX));
+    __m256i low = _mm256_setzero_si256(), high = low;
 
 #pragma GCC unroll 8
-        for (unsigned c = 0; c < 8; c++) {
-            found[c] = _mm_loadl_epi64((const void *)&words[self.in[c]]);
-            taken |= (uint64_t)steps[self.in[c]] << 8 * c;
-        }
-        if (RM_UNLIKELY(escapes))
-            taken &= ((escapes & -escapes) >> 7) - 1;
-        const uint64_t sums = (taken & RM_EACH_BYTE(RM_ENDS_STRING - 1)) * RM_EACH_BYTE(1);
-        const unsigned enders =
-            (uint8_t)_mm_movemask_epi8(_mm_cvtsi64_si128((int64_t)(taken << 3)));
-        const __m128i ends = _mm_shuffle_epi8(_mm_cvtsi64_si128((int64_t)sums),
-                                              _mm_loadl_epi64((const void *)&rm_set_bits[enders]));
+    for (size_t t = 0; t < 8; t++, index = _mm256_sub_epi8(index, _mm256_set1_epi8(16))) {
+        low = _mm256_xor_si256(low, _mm256_shuffle_epi8(tables->halves[0][t], index));
+        high = _mm256_xor_si256(high, _mm256_shuffle_epi8(tables->halves[1][t], index));
+    }
+    return _mm256_blendv_epi8(low, high, codes);
+}
+
+#define STRETCH 256
+
+/* What is known of some codes before any text is stored. Each word is for 8 of them. */
+typedef struct stretch {
+    uint64_t sums[STRETCH / 8 + 1]; /* a byte each: its length and those before it */
+    uint8_t enders[STRETCH / 8 + 1], literals[STRETCH / 8]; /* a bit each */
+    bool has_literals;
+} stretch;
+
+RM_TARGET_AVX2 RM_INLINE void measure(const step_tables *tables, const uint8_t *codes, size_t count,
+                                      stretch *out)
+{
+    __m256i escapes = _mm256_setzero_si256();
+    uint32_t any = 0;
+
+    for (size_t at = 0; at < count; at += 32) {
+        const __m256i given = _mm256_loadu_si256((const void *)(codes + at)), before = escapes;
+
+        escapes = _mm256_cmpeq_epi8(given, _mm256_set1_epi8((char)RM_ESCAPE_CODE));
+        const __m256i literals =
+            _mm256_alignr_epi8(escapes, _mm256_permute2x128_si256(before, escapes, 0x21), 15);
+        const __m256i steps =
+            _mm256_blendv_epi8(look_up_steps(tables, given), _mm256_set1_epi8(1), literals);
+        __m256i sums = _mm256_and_si256(steps, _mm256_set1_epi8(RM_ENDS_STRING - 1));
+
+        for (int shift = 8; shift < 64; shift *= 2)
+            sums = _mm256_add_epi8(sums, _mm256_slli_epi64(sums, shift));
+        _mm256_storeu_si256((void *)(out->sums + at / 8), sums);
+        rm_store32(out->enders + at / 8, (uint32_t)_mm256_movemask_epi8(_mm256_slli_epi16(steps, 3)));
+        rm_store32(out->literals + at / 8, (uint32_t)_mm256_movemask_epi8(literals));
+        any |= rm_load32(out->literals + at / 8);
+    }
+    out->sums[count / 8] = out->enders[count / 8] = 0;
+    out->has_literals = any != 0;
+}
+
+/* The places of each turn's stores are loaded a turn ahead, for the reason in base/scatter.h. */
+RM_TARGET_AVX2 RM_INLINE void spell(const uint64_t *words, const stretch *known, size_t count,
+                                    bool has_literals, decoding *self)
+{
+    uint64_t next_sums = known->sums[0];
+    size_t next_enders = known->enders[0];
+    const uint8_t *in = self->in;
+    char *out = self->out + self->at;
+    uint32_t *ends = self->ends + self->done;
+    __m256i at = _mm256_set1_epi32((int)self->at);
+
+    for (size_t turn = 0; turn < count / 8; turn++, in += 8) {
+        const uint64_t sums = next_sums;
+        const size_t enders = next_enders;
+
+        next_sums = known->sums[turn + 1];
+        next_enders = known->enders[turn + 1];
+        __asm__ volatile("" : "+r"(next_sums), "+r"(next_enders) : : "memory");
 #pragma GCC unroll 8
         for (unsigned c = 0; c < 8; c++)
-            _mm_storel_epi64((void *)(out + (uint8_t)(sums << 8 >> 8 * c)), found[c]);
-        _mm256_storeu_si256(
-            (void *)(self.ends + self.done),
-            _mm256_add_epi32(_mm256_cvtepu8_epi32(ends), _mm256_set1_epi32((int)self.at)));
-        self.done += (size_t)__builtin_popcount(enders);
-        self.at += sums >> 56;
-        if (RM_UNLIKELY(escapes)) {
-            self.in += __builtin_ctzll(escapes) / 8 + 2;
-            self.out[self.at++] = (char)self.in[-1];
-        } else {
-            self.in += 8;
+            rm_store64(out + (uint8_t)(sums << 8 >> 8 * c), words[in[c]]);
+        for (unsigned left = has_literals ? known->literals[turn] : 0; left; left &= left - 1) {
+            const int c = __builtin_ctz(left);
+            out[(uint8_t)(sums << 8 >> 8 * c)] = (char)in[c];
         }
+        const __m128i own = _mm_shuffle_epi8(_mm_loadl_epi64((const void *)&known->sums[turn]),
+                                             _mm_loadl_epi64((const void *)&rm_set_bits[enders]));
+        _mm256_storeu_si256((void *)ends, _mm256_add_epi32(_mm256_cvtepu8_epi32(own), at));
+        at = _mm256_add_epi32(at, _mm256_srli_epi32(_mm256_set1_epi32((int)rm_load32((const char *)&known->sums[turn] + 4)), 24));
+        ends += __builtin_popcountll(enders);
+        out += sums >> 56;
+    }
+    self->in = in;
+    self->at = (size_t)(out - self->out);
+    self->done = (size_t)(ends - self->ends);
+}
+
+/* Takes a stretch at a time, with the conditions and the last escape as in decode_avx512. */
+RM_TARGET_AVX2 static void decode_avx2(const rm_symbols *symbols, decoding *state)
+{
+    uint64_t words[256] = {0};
+    decoding self = *state;
+    step_tables tables;
+    stretch known;
+
+    list_symbols(symbols, words, &tables);
+    for (size_t count; (count = RM_MIN(RM_MIN((size_t)(self.end - self.in), self.count - self.done),
+                                       RM_MIN((self.capacity - self.at) / 8, STRETCH)) /
+                                32 * 32) > 0;) {
+        measure(&tables, self.in, count, &known);
+        if (known.has_literals)
+            spell(words, &known, count, true, &self);
+        else
+            spell(words, &known, count, false, &self);
+        if (RM_UNLIKELY(self.in[-1] == RM_ESCAPE_CODE))
+            self.in--;
     }
     *state = self;
 }
