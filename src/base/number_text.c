@@ -8,15 +8,18 @@
 #define EIGHT_DIGITS 100000000
 #define STRIDE 256
 
-/* Eight digits, one a byte, the most significant first. */
-RM_INLINE uint64_t eight_digits(uint32_t value)
+/* Four digits, one a byte, the most significant first. Words of 32 bits vectorise best. */
+RM_INLINE uint32_t four_digits(uint32_t value)
 {
-    const uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
-    const uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007fULL;
-    const uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
-    const uint64_t tens = (twos * 103 >> 10) & 0x000f000f000f000fULL;
+    const uint32_t hundreds = value * 5243 >> 19, twos = hundreds | (value - hundreds * 100) << 16;
+    const uint32_t tens = (twos * 103 >> 10) & 0x000f000f;
 
     return tens | (twos - tens * 10) << 8;
+}
+
+RM_INLINE uint64_t eight_digits(uint32_t value)
+{
+    return four_digits(value / 10000) | (uint64_t)four_digits(value % 10000) << 32;
 }
 
 /* Of eight_digits, without the zeros in front. */

@@ -59,7 +59,8 @@ rowmill_status rm_combiner_start(rm_combiner *self, uint32_t count, rowmill_erro
             const size_t count = rm_list_rows(                                               \
                 states + first, (uint32_t)RM_MIN(rows - first, STRIDE), RM_PRESENT, listed); \
             RM_SCATTER(at, count, group, groups[first + listed[at]],                         \
-                       const size_t i = first + listed[at]; (void)i; statement);             \
+                       const size_t i = first + listed[at];                                  \
+                       (void)i; statement);                                                  \
         }                                                                                    \
         RM_SCATTER(i, states ? 0 : rows, group, groups[i], statement);                       \
     } while (0)

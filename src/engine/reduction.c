@@ -105,8 +105,8 @@ static rowmill_status empty_table(rm_reduction *self, unsigned number, rowmill_e
 }
 
 /* n draws from d keys repeat about n * n / 2d times, which shows early that a table will overflow.
- * Keys that come round in turn belie that. So after a worker's first table, the repeats must also be
- * seen to grow quicker than the rows. */
+ * Keys that come round in turn belie that. So after a worker's first table, the repeats must also
+ * be seen to grow quicker than the rows. */
 static bool is_outgrown(const rm_reduction *self, worker_state *worker)
 {
     const double size = (double)rm_combiner_size(&worker->table), rows = (double)worker->combined,

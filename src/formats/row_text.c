@@ -2,11 +2,13 @@
 
 #include "base/cpu.h"
 #include "base/number.h"
+#include "base/scatter.h"
 #include "base/utf8.h"
 #include "data/json_text.h"
 
 /* Wider cells are not cut, but the other rows are not padded out to them. */
 #define WIDEST_PADDED 60
+#define CELLS_AT_ONCE 768
 
 enum { GENERAL, PLAIN_TEXT, NUMBER };
 
@@ -193,50 +195,115 @@ static uint8_t kind_of(const rm_vector *column, rm_output_format format)
                : GENERAL;
 }
 
-RM_INLINE char *format_row(const rm_row_style *style, const rm_batch *rows, uint32_t row,
-                           const uint8_t *kinds, const rm_spelt *numbers, bool json, char *out)
+static char *format_json_rows(const rm_row_style *style, const rm_batch *rows, const uint8_t *kinds,
+                              const rm_spelt *numbers, char *out)
 {
-    const char separator =
-        style->format == RM_OUTPUT_TSV || style->format == RM_OUTPUT_TABLE ? '\t' : ',';
-    char *start = out;
+    for (uint32_t row = 0; row < rows->count; row++) {
+        const rm_spelt *next = numbers + row;
+        char *start = out;
 
-    for (uint32_t c = 0, width = style->width; c < width; c++) {
-        const rm_vector *column = &rows->columns[c];
-        const bool present = rm_vector_state(column, row) == RM_PRESENT;
+        for (uint32_t c = 0, width = style->width; c < width; c++) {
+            const rm_vector *column = &rows->columns[c];
+            const bool present = rm_vector_state(column, row) == RM_PRESENT;
+            const rm_spelt *number = next;
 
-        const rm_spelt *number = numbers + row;
-        numbers += kinds[c] == NUMBER ? rows->count : 0;
-        if (json && !present && c >= style->first_optional)
-            continue;
-        if (json) {
+            next += kinds[c] == NUMBER ? rows->count : 0;
+            if (!present && c >= style->first_optional)
+                continue;
             rm_copy_padded(out, style->json_names[c].data, style->json_names[c].size);
             out += style->json_names[c].size;
+            if (present && kinds[c] == PLAIN_TEXT) {
+                const rowmill_bytes text = rm_vector_text(column, row);
+                *out++ = '"';
+                rm_copy_padded(out, text.data, text.size);
+                out += text.size;
+                *out++ = '"';
+            } else if (present && kinds[c] == NUMBER && number->size) {
+                memcpy(out, number, sizeof *number);
+                out += number->size;
+            } else {
+                const rm_value value = rm_vector_value(column, row);
+                out = rm_format_json(out, &value);
+            }
         }
-        const rowmill_bytes text =
-            present && kinds[c] == PLAIN_TEXT ? rm_vector_text(column, row) : rm_bytes(NULL, 0);
-        if (text.size) {
-            *out = '"';
-            rm_copy_padded(out + json, text.data, text.size);
-            out += json + text.size;
-            *out = '"';
-            out += json;
-        } else if (present && kinds[c] == NUMBER && number->size) {
-            memcpy(out, number, sizeof *number);
-            out += number->size;
-        } else {
-            const rm_value value = rm_vector_value(column, row);
-            out = format_cell(out, &value, style->format);
-        }
-        *out = separator;
-        out += !json;
-    }
-    if (json) {
         out += out == start;
         *start = '{';
         *out++ = '}';
-        out++;
+        *out++ = '\n';
     }
-    out[-1] = '\n';
+    return out;
+}
+
+/* A cell of a delimited format, in padded memory. */
+typedef struct ready_cell {
+    const char *text;
+    uint32_t size; /* or UNREADY: format_cell is to write it */
+    char after;
+} ready_cell;
+
+#define UNREADY UINT32_MAX
+
+/* Fills every `step`th of `cells`. An empty text is unready, since it takes quotes. */
+static void ready_column(const rm_vector *values, uint8_t kind, const rm_spelt *numbers, char after,
+                         size_t step, ready_cell *cells)
+{
+    const rm_vector column = *values;
+
+    for (size_t row = 0; kind == GENERAL && row < column.count; row++)
+        cells[row * step] = (ready_cell){NULL, UNREADY, after};
+    for (size_t row = 0; kind == NUMBER && row < column.count; row++)
+        cells[row * step] =
+            (ready_cell){numbers[row].text, numbers[row].size ? numbers[row].size : UNREADY, after};
+    for (size_t row = 0; kind == PLAIN_TEXT && row < column.count; row++) {
+        const rowmill_bytes text = rm_vector_text(&column, row);
+        cells[row * step] =
+            (ready_cell){text.data, text.size ? (uint32_t)text.size : UNREADY, after};
+    }
+    for (size_t row = 0; kind != GENERAL && column.states && row < column.count; row++)
+        cells[row * step].size &= -(uint32_t)(column.states[row] == RM_PRESENT);
+}
+
+static uint32_t rows_at_once(const rm_row_style *style)
+{
+    return RM_MAX(CELLS_AT_ONCE / RM_MAX(style->width, 1), 8);
+}
+
+/* `index` counts the cells row by row, from the row `first` on. */
+static char *format_unready(const rm_row_style *style, const rm_batch *rows, uint32_t first,
+                            uint32_t index, char *out)
+{
+    const rm_value value =
+        rm_vector_value(&rows->columns[index % style->width], first + index / style->width);
+
+    return format_cell(out, &value, style->format);
+}
+
+static char *format_delimited_rows(const rm_row_style *style, const rm_batch *rows,
+                                   const uint8_t *kinds, const rm_spelt *numbers, ready_cell *cells,
+                                   char *out)
+{
+    const char separator =
+        style->format == RM_OUTPUT_TSV || style->format == RM_OUTPUT_TABLE ? '\t' : ',';
+    const uint32_t width = style->width, stride = rows_at_once(style);
+
+    for (uint32_t first = 0; first < rows->count; first += stride) {
+        const uint32_t count = RM_MIN(rows->count - first, stride);
+        const rm_spelt *next = numbers + first;
+
+        for (uint32_t c = 0; c < width; next += kinds[c++] == NUMBER ? rows->count : 0) {
+            const rm_vector some = rm_vector_slice(&rows->columns[c], first, count);
+            ready_column(&some, kinds[c], next, c + 1 < width ? separator : '\n', width, cells + c);
+        }
+        RM_SCATTER(i, (size_t)count * width, size, cells[i].size, {
+            if (RM_UNLIKELY(size == UNREADY)) {
+                out = format_unready(style, rows, first, (uint32_t)i, out);
+            } else {
+                rm_copy_padded(out, cells[i].text, size);
+                out += size;
+            }
+            *out++ = cells[i].after;
+        });
+    }
     return out;
 }
 
@@ -252,10 +319,13 @@ void rm_put_rows(const rm_row_style *style, const rm_batch *rows, uint8_t *kinds
         if (rm_type_is_text(column->type))
             room += rm_vector_text_size(column) * (kinds[c] == PLAIN_TEXT ? 1 : 6);
     }
-    char *start = rm_buffer_room(out, room + spelt * sizeof(rm_spelt)), *end = start;
+    const size_t cell_count = (size_t)RM_MIN(rows_at_once(style), rows->count) * style->width;
+    char *start = rm_buffer_room(out, room + (cell_count + 1) * sizeof(ready_cell) +
+                                          spelt * sizeof(rm_spelt));
     if (!start)
         return;
-    rm_spelt *numbers = (rm_spelt *)(start + room), *next = numbers;
+    ready_cell *cells = (ready_cell *)(start + room + -(uintptr_t)(start + room) % sizeof *cells);
+    rm_spelt *numbers = (rm_spelt *)(cells + cell_count), *next = numbers;
     for (const rm_vector *column = rows->columns; column < rows->columns + style->width; column++) {
         if (kinds[column - rows->columns] != NUMBER)
             continue;
@@ -265,10 +335,9 @@ void rm_put_rows(const rm_row_style *style, const rm_batch *rows, uint8_t *kinds
             rm_spell_longs(column->integers, rows->count, next);
         next += rows->count;
     }
-    for (uint32_t row = 0; row < rows->count; row++)
-        end = style->format == RM_OUTPUT_JSONL
-                  ? format_row(style, rows, row, kinds, numbers, true, end)
-                  : format_row(style, rows, row, kinds, numbers, false, end);
+    const char *end = style->format == RM_OUTPUT_JSONL
+                          ? format_json_rows(style, rows, kinds, numbers, start)
+                          : format_delimited_rows(style, rows, kinds, numbers, cells, start);
     out->size += (size_t)(end - start);
 }
 

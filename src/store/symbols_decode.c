@@ -126,7 +126,8 @@ typedef struct step_tables {
     __m256i halves[2][8];
 } step_tables;
 
-RM_TARGET_AVX2 static void list_symbols(const rm_symbols *symbols, uint64_t *words, step_tables *out)
+RM_TARGET_AVX2 static void list_symbols(const rm_symbols *symbols, uint64_t *words,
+                                        step_tables *out)
 {
     uint8_t steps[256] = {0};
 
@@ -183,7 +184,8 @@ RM_TARGET_AVX2 RM_INLINE void measure(const step_tables *tables, const uint8_t *
         for (int shift = 8; shift < 64; shift *= 2)
             sums = _mm256_add_epi8(sums, _mm256_slli_epi64(sums, shift));
         _mm256_storeu_si256((void *)(out->sums + at / 8), sums);
-        rm_store32(out->enders + at / 8, (uint32_t)_mm256_movemask_epi8(_mm256_slli_epi16(steps, 3)));
+        rm_store32(out->enders + at / 8,
+                   (uint32_t)_mm256_movemask_epi8(_mm256_slli_epi16(steps, 3)));
         rm_store32(out->literals + at / 8, (uint32_t)_mm256_movemask_epi8(literals));
         any |= rm_load32(out->literals + at / 8);
     }
@@ -219,7 +221,9 @@ RM_TARGET_AVX2 RM_INLINE void spell(const uint64_t *words, const stretch *known,
         const __m128i own = _mm_shuffle_epi8(_mm_loadl_epi64((const void *)&known->sums[turn]),
                                              _mm_loadl_epi64((const void *)&rm_set_bits[enders]));
         _mm256_storeu_si256((void *)ends, _mm256_add_epi32(_mm256_cvtepu8_epi32(own), at));
-        at = _mm256_add_epi32(at, _mm256_srli_epi32(_mm256_set1_epi32((int)rm_load32((const char *)&known->sums[turn] + 4)), 24));
+        at = _mm256_add_epi32(
+            at, _mm256_srli_epi32(
+                    _mm256_set1_epi32((int)rm_load32((const char *)&known->sums[turn] + 4)), 24));
         ends += __builtin_popcountll(enders);
         out += sums >> 56;
     }
