@@ -1,94 +1,21 @@
 #include "data/dictionary.h"
 
-#include "base/cpu.h"
-#include "base/hash.h"
+#include "data/probes.h"
 
 #define FEWEST_SLOTS 1024
-#define STRIDE 256
-#define HEAD 16
-/* A table with more is too large for the nearer caches. */
+/* A table with more is too large for the nearest cache, and for the nearer ones. */
+#define NEAREST_SLOTS 4096
 #define CACHED_SLOTS 131072
-
-/* The first 16 bytes sit in the header's cache line, so short strings compare as two words. The
- * record at offset 0, which free slots point to, matches nothing. */
-typedef struct record {
-    uint32_t size, code;
-    uint64_t words[2];
-} record;
-
-/* Up to STRIDE texts, made ready for looking up. */
-typedef struct probes {
-    uint64_t lows[STRIDE], highs[STRIDE];
-    uint32_t sizes[STRIDE], hashes[STRIDE];
-    uint32_t long_rows[STRIDE + RM_PAD], long_count; /* of the texts that go on after the head */
-} probes;
 
 static size_t record_size(size_t text_size)
 {
-    return sizeof(record) + (text_size > HEAD ? (text_size - 9) & ~(size_t)7 : 0);
+    return sizeof(rm_record) + (text_size > RM_HEAD ? (text_size - 9) & ~(size_t)7 : 0);
 }
 
-static const char *record_text(const record *entry)
+static const char *record_text(const rm_record *entry)
 {
-    return (const char *)entry + offsetof(record, words);
+    return (const char *)entry + offsetof(rm_record, head);
 }
-
-RM_INLINE uint32_t hash_head(uint64_t low, uint64_t high, uint64_t size)
-{
-    uint64_t hash = (low + size) * 0x9e3779b97f4a7c15ULL;
-
-    hash = (hash ^ hash >> 32 ^ high) * 0xd1b54a32d192ed03ULL;
-    return (uint32_t)((hash ^ hash >> 32) * 0x9e3779b97f4a7c15ULL >> 32);
-}
-
-static uint32_t hash_rest(uint64_t hash, rowmill_bytes text)
-{
-    for (size_t at = HEAD; at < text.size; at += 16) {
-        const char *part = text.data + RM_MIN(at, text.size - 16);
-        hash = rm_mix(rm_load64(part) ^ hash, rm_load64(part + 8));
-    }
-    return (uint32_t)(hash * 0x9e3779b97f4a7c15ULL >> 32);
-}
-
-/* Keeps the first `bytes` of a word, from 0 to 8. */
-RM_INLINE uint64_t cut_word(uint64_t word, uint64_t bytes)
-{
-    const uint64_t shift = 32 - 4 * bytes;
-
-    return word << shift << shift >> shift >> shift;
-}
-
-/* Each loop does one thing, so that the second is vectorised and no branch is taken. */
-RM_INLINE void prepare_body(const rm_vector *texts, probes *restrict out)
-{
-    const uint32_t *begins = texts->begins, *ends = texts->ends;
-    const char *text = texts->text;
-    const size_t count = texts->count;
-    uint8_t is_long[STRIDE + RM_PAD];
-    uint32_t longest = 0;
-
-    for (size_t i = 0; i < count; i++) {
-        out->lows[i] = rm_load64(text + begins[i]);
-        out->highs[i] = rm_load64(text + begins[i] + 8);
-    }
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t size = ends[i] - begins[i], head = RM_MIN(size, HEAD), low = RM_MIN(size, 8);
-        out->lows[i] = cut_word(out->lows[i], low);
-        out->highs[i] = cut_word(out->highs[i], head - low);
-        out->sizes[i] = size;
-        out->hashes[i] = hash_head(out->lows[i], out->highs[i], size);
-        longest = RM_MAX(longest, size);
-    }
-    out->long_count = 0;
-    if (longest <= HEAD)
-        return;
-    for (size_t i = 0; i < count; i++)
-        is_long[i] = out->sizes[i] > HEAD;
-    out->long_count = rm_list_rows(is_long, (uint32_t)count, 1, out->long_rows);
-    for (const uint32_t *i = out->long_rows; i < out->long_rows + out->long_count; i++)
-        out->hashes[*i] = hash_rest(out->hashes[*i], rm_vector_entry(texts, *i));
-}
-RM_VECTORISED(void, , prepare, (const rm_vector *texts, probes *out), (texts, out))
 
 /* Keeps the table at most a quarter full after `more` additions: probes then rarely collide. */
 static bool make_room(rm_dictionary *dictionary, size_t more)
@@ -100,18 +27,17 @@ static bool make_room(rm_dictionary *dictionary, size_t more)
     const size_t count = (size_t)1 << rm_bit_width(RM_MAX(needed, (size_t)FEWEST_SLOTS) - 1);
     dictionary->slots.size = 0;
     rm_put_repeated(&dictionary->slots, 0, count * sizeof(uint32_t));
+    /* The record at offset 0, which free slots point to, matches nothing. */
     if (dictionary->records.size == 0)
-        rm_put(&dictionary->records, &(record){.size = UINT32_MAX}, sizeof(record));
+        rm_put(&dictionary->records, &(rm_record){.size = UINT32_MAX}, sizeof(rm_record));
     if (dictionary->slots.failed || dictionary->records.failed)
         return false;
     dictionary->mask = (uint32_t)count - 1;
 
     uint32_t *slots = (uint32_t *)dictionary->slots.data;
-    for (size_t at = sizeof(record); at < dictionary->records.size;) {
-        const record *entry = (const record *)(dictionary->records.data + at);
-        uint32_t slot = hash_head(entry->words[0], entry->words[1], entry->size);
-        if (entry->size > HEAD)
-            slot = hash_rest(slot, rm_bytes(record_text(entry), entry->size));
+    for (size_t at = sizeof(rm_record); at < dictionary->records.size;) {
+        const rm_record *entry = (const rm_record *)(dictionary->records.data + at);
+        uint32_t slot = rm_record_hash(entry);
         while (slots[slot & dictionary->mask])
             slot++;
         slots[slot & dictionary->mask] = (uint32_t)at;
@@ -120,21 +46,15 @@ static bool make_room(rm_dictionary *dictionary, size_t more)
     return true;
 }
 
-RM_INLINE bool same_head(const record *entry, const probes *keys, size_t i)
+RM_INLINE bool same_rest(const rm_record *entry, rowmill_bytes text)
 {
-    return ((entry->words[0] ^ keys->lows[i]) | (entry->words[1] ^ keys->highs[i]) |
-            (entry->size ^ keys->sizes[i])) == 0;
-}
-
-RM_INLINE bool same_rest(const record *entry, rowmill_bytes text)
-{
-    return text.size <= HEAD ||
-           rm_same_padded(record_text(entry) + HEAD, text.data + HEAD, text.size - HEAD);
+    return text.size <= RM_HEAD ||
+           rm_same_padded(record_text(entry) + RM_HEAD, text.data + RM_HEAD, text.size - RM_HEAD);
 }
 
 /* Tries each row's first slot, and sets `misses` to 0 where that holds it. Nothing
  * waits for a comparison, so cache misses overlap. */
-static void try_first_slots(const rm_dictionary *dictionary, const probes *keys,
+static void try_first_slots(const rm_dictionary *dictionary, const rm_probes *keys,
                             const rm_vector *texts, uint32_t *restrict codes,
                             uint8_t *restrict misses)
 {
@@ -142,35 +62,36 @@ static void try_first_slots(const rm_dictionary *dictionary, const probes *keys,
     const uint32_t *slots = (const uint32_t *)dictionary->slots.data, mask = dictionary->mask;
     const char *records = dictionary->records.data;
 
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(records + (codes[i] = slots[keys->hashes[i] & mask]));
-    for (size_t i = 0; i < count; i++) {
-        const record *entry = (const record *)(records + codes[i]);
-        codes[i] = entry->code;
-        misses[i] = !same_head(entry, keys, i);
-    }
+        codes[i] = slots[keys->hashes[i] & mask];
+    if (mask >= NEAREST_SLOTS)
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++)
+            __builtin_prefetch(records + codes[i]);
+    rm_probes_compare(keys, count, records, codes, misses);
     for (const uint32_t *i = keys->long_rows; i < keys->long_rows + keys->long_count; i++) {
-        const record *entry = (const record *)(records + slots[keys->hashes[*i] & mask]);
+        const rm_record *entry = (const rm_record *)(records + slots[keys->hashes[*i] & mask]);
         const rowmill_bytes text = rm_vector_entry(texts, *i);
         /* A record of another size may end too soon. */
         const char *own = misses[*i] ? text.data : record_text(entry);
-        misses[*i] |= !rm_same_padded(own + HEAD, text.data + HEAD, text.size - HEAD);
+        misses[*i] |= !rm_same_padded(own + RM_HEAD, text.data + RM_HEAD, text.size - RM_HEAD);
     }
 }
 
 static bool add_stride(rm_dictionary *dictionary, const rm_vector *texts, uint32_t *codes)
 {
-    uint8_t misses[STRIDE + RM_PAD];
-    uint32_t left[STRIDE + RM_PAD];
-    probes keys;
+    uint8_t misses[RM_PROBES + RM_PAD];
+    uint32_t left[RM_PROBES + RM_PAD];
+    rm_probes keys;
 
-    prepare(texts, &keys);
+    rm_probes_prepare(texts, &keys);
     try_first_slots(dictionary, &keys, texts, codes, misses);
     const bool any_long = keys.long_count > 0;
     const size_t missed = rm_list_rows(misses, texts->count, 1, left);
     uint32_t *slots = (uint32_t *)dictionary->slots.data, count = dictionary->count;
     const uint32_t mask = dictionary->mask;
-    const size_t room = missed * (sizeof(record) + 8) + (any_long ? rm_vector_text_size(texts) : 0);
+    const size_t room = missed * (sizeof(rm_record) + 8) + (any_long ? rm_vector_text_size(texts) : 0);
     size_t end = dictionary->records.size;
 
     if (end + room >= UINT32_MAX || !rm_buffer_room(&dictionary->records, room))
@@ -181,20 +102,20 @@ static bool add_stride(rm_dictionary *dictionary, const rm_vector *texts, uint32
     for (size_t m = 0; m < missed; m++) {
         const size_t i = left[m];
         uint32_t slot = keys.hashes[i] & mask;
-        const record *entry = (const record *)(records + slots[slot]);
+        const rm_record *entry = (const rm_record *)(records + slots[slot]);
 
-        for (; slots[slot] && !(same_head(entry, &keys, i) &&
+        for (; slots[slot] && !(rm_same_head(entry, &keys, i) &&
                                 (!any_long || same_rest(entry, rm_vector_entry(texts, i))));
-             entry = (const record *)(records + slots[slot]))
+             entry = (const rm_record *)(records + slots[slot]))
             slot = (slot + 1) & mask;
         if (slots[slot] == 0) {
             slots[slot] = (uint32_t)end;
-            entry = (const record *)(records + end);
-            *(record *)(records + end) =
-                (record){keys.sizes[i], count++, {keys.lows[i], keys.highs[i]}};
-            if (keys.sizes[i] > HEAD)
-                memcpy(records + end + sizeof(record), rm_vector_entry(texts, i).data + HEAD,
-                       keys.sizes[i] - HEAD);
+            entry = (const rm_record *)(records + end);
+            *(rm_record *)(records + end) =
+                (rm_record){keys.sizes[i], count++, keys.heads[i]};
+            if (keys.sizes[i] > RM_HEAD)
+                memcpy(records + end + sizeof(rm_record), rm_vector_entry(texts, i).data + RM_HEAD,
+                       keys.sizes[i] - RM_HEAD);
             end += record_size(keys.sizes[i]);
         }
         codes[i] = entry->code;
@@ -206,13 +127,13 @@ static bool add_stride(rm_dictionary *dictionary, const rm_vector *texts, uint32
 
 static rm_vector stride_at(const rm_vector *texts, uint32_t at)
 {
-    return rm_vector_slice(texts, at, RM_MIN(texts->count - at, (uint32_t)STRIDE));
+    return rm_vector_slice(texts, at, RM_MIN(texts->count - at, (uint32_t)RM_PROBES));
 }
 
 rowmill_status rm_dictionary_add(rm_dictionary *dictionary, const rm_vector *texts, uint32_t *codes,
                                  rowmill_error *err)
 {
-    for (uint32_t at = 0; at < texts->count; at += STRIDE) {
+    for (uint32_t at = 0; at < texts->count; at += RM_PROBES) {
         const rm_vector stride = stride_at(texts, at);
         RM_NEED(make_room(dictionary, stride.count) && add_stride(dictionary, &stride, codes + at));
     }
@@ -222,11 +143,11 @@ rowmill_status rm_dictionary_add(rm_dictionary *dictionary, const rm_vector *tex
 void rm_dictionary_probe(const rm_dictionary *dictionary, const rm_vector *texts, uint32_t *codes,
                          uint8_t *misses)
 {
-    probes keys;
+    rm_probes keys;
 
-    for (uint32_t at = 0; at < texts->count; at += STRIDE) {
+    for (uint32_t at = 0; at < texts->count; at += RM_PROBES) {
         const rm_vector stride = stride_at(texts, at);
-        prepare(&stride, &keys);
+        rm_probes_prepare(&stride, &keys);
         try_first_slots(dictionary, &keys, &stride, codes + at, misses + at);
     }
 }
@@ -239,14 +160,14 @@ rowmill_status rm_dictionary_entries(const rm_dictionary *dictionary, rm_type ty
                        .text = rm_buffer_bytes(&dictionary->records).data};
     RM_NEW(out->begins, arena, out->count);
     RM_NEW(out->ends, arena, out->count);
-    for (size_t code = 0, at = sizeof(record); code < dictionary->count; code++) {
-        const record *entry = (const record *)(out->text + at);
+    for (size_t code = 0, at = sizeof(rm_record); code < dictionary->count; code++) {
+        const rm_record *entry = (const rm_record *)(out->text + at);
         out->begins[code] = (uint32_t)(record_text(entry) - out->text);
         out->ends[code] = out->begins[code] + entry->size;
         /* A branch, so that the next load need not wait for this one. */
-        if (RM_UNLIKELY(entry->size > HEAD))
-            at += record_size(entry->size) - sizeof(record);
-        at += sizeof(record);
+        if (RM_UNLIKELY(entry->size > RM_HEAD))
+            at += record_size(entry->size) - sizeof(rm_record);
+        at += sizeof(rm_record);
     }
     return ROWMILL_OK;
 }
@@ -266,7 +187,7 @@ void rm_dictionary_clear(rm_dictionary *dictionary)
     else
         dictionary->mask = 0;
     dictionary->count = 0;
-    dictionary->records.size = RM_MIN(dictionary->records.size, sizeof(record));
+    dictionary->records.size = RM_MIN(dictionary->records.size, sizeof(rm_record));
 }
 
 void rm_dictionary_free(rm_dictionary *dictionary)
@@ -278,11 +199,11 @@ void rm_dictionary_free(rm_dictionary *dictionary)
 
 void rm_hash_texts(const rm_vector *texts, uint32_t *hashes)
 {
-    probes keys;
+    rm_probes keys;
 
-    for (uint32_t at = 0; at < texts->count; at += STRIDE) {
+    for (uint32_t at = 0; at < texts->count; at += RM_PROBES) {
         const rm_vector stride = stride_at(texts, at);
-        prepare(&stride, &keys);
+        rm_probes_prepare(&stride, &keys);
         memcpy(hashes + at, keys.hashes, stride.count * sizeof *hashes);
     }
 }
