@@ -91,7 +91,8 @@ static bool add_stride(rm_dictionary *dictionary, const rm_vector *texts, uint32
     const size_t missed = rm_list_rows(misses, texts->count, 1, left);
     uint32_t *slots = (uint32_t *)dictionary->slots.data, count = dictionary->count;
     const uint32_t mask = dictionary->mask;
-    const size_t room = missed * (sizeof(rm_record) + 8) + (any_long ? rm_vector_text_size(texts) : 0);
+    const size_t room =
+        missed * (sizeof(rm_record) + 8) + (any_long ? rm_vector_text_size(texts) : 0);
     size_t end = dictionary->records.size;
 
     if (end + room >= UINT32_MAX || !rm_buffer_room(&dictionary->records, room))
@@ -111,8 +112,7 @@ static bool add_stride(rm_dictionary *dictionary, const rm_vector *texts, uint32
         if (slots[slot] == 0) {
             slots[slot] = (uint32_t)end;
             entry = (const rm_record *)(records + end);
-            *(rm_record *)(records + end) =
-                (rm_record){keys.sizes[i], count++, keys.heads[i]};
+            *(rm_record *)(records + end) = (rm_record){keys.sizes[i], count++, keys.heads[i]};
             if (keys.sizes[i] > RM_HEAD)
                 memcpy(records + end + sizeof(rm_record), rm_vector_entry(texts, i).data + RM_HEAD,
                        keys.sizes[i] - RM_HEAD);

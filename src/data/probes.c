@@ -5,13 +5,13 @@
 
 /* For 32-bit words and for vectors of them. */
 #define STIR(hash, word) ((((hash) ^ (hash) >> 15) + (word)) * 0x9e3779b1U)
-#define HASH_HEAD(hash, words)              \
-    do {                                    \
+#define HASH_HEAD(hash, words)                        \
+    do {                                              \
         (hash) = ((hash) + (words)[0]) * 0x85ebca77U; \
-        for (size_t w = 1; w < 4; w++)      \
-            (hash) = STIR(hash, (words)[w]); \
-        (hash) = STIR(hash, 0);             \
-        (hash) ^= (hash) >> 16;             \
+        for (size_t w = 1; w < 4; w++)                \
+            (hash) = STIR(hash, (words)[w]);          \
+        (hash) = STIR(hash, 0);                       \
+        (hash) ^= (hash) >> 16;                       \
     } while (0)
 
 RM_INLINE uint32_t hash_head(rm_head head, uint32_t size)
@@ -87,14 +87,17 @@ RM_TARGET_AVX2 static size_t prepare_avx2(const rm_vector *texts, rm_probes *res
         for (size_t p = 0; p < 4; p++)
             pairs[p] = _mm256_and_si256(
                 load_two(text + begins[i + 2 * p], text + begins[i + 2 * p + 1]),
-                _mm256_cmpgt_epi8(_mm256_shuffle_epi8(kept, _mm256_set1_epi8((char)(4 * p))), places));
+                _mm256_cmpgt_epi8(_mm256_shuffle_epi8(kept, _mm256_set1_epi8((char)(4 * p))),
+                                  places));
         for (size_t p = 0; p < 4; p++)
             _mm256_store_si256((void *)&out->heads[i + 2 * p], pairs[p]);
         _mm256_store_si256((void *)(out->sizes + i), sizes);
     }
     /* A loop of its own, whose shorter turns overlap better. */
     for (size_t i = 0; i < count; i += 8) {
-        lanes words[4], hashes = (lanes)_mm256_permutevar8x32_epi32(_mm256_load_si256((const void *)(out->sizes + i)), _mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7));
+        lanes words[4], hashes = (lanes)_mm256_permutevar8x32_epi32(
+                            _mm256_load_si256((const void *)(out->sizes + i)),
+                            _mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7));
 
         transpose((const __m256i *)&out->heads[i], words);
         HASH_HEAD(hashes, words);
@@ -127,9 +130,11 @@ RM_TARGET_AVX2 static size_t compare_avx2(const rm_probes *keys, size_t count, c
         const unsigned found = (unsigned)_mm256_movemask_ps(
             _mm256_castsi256_ps(_mm256_cmpeq_epi32(matches, _mm256_set1_epi32(-1))));
 
-        _mm256_storeu_si256((void *)(offsets + i), in_row_order(_mm256_unpackhi_epi64(first, second)));
+        _mm256_storeu_si256((void *)(offsets + i),
+                            in_row_order(_mm256_unpackhi_epi64(first, second)));
         /* The product has each bit at the top of a byte, in reverse order. */
-        rm_store64(misses + i, __builtin_bswap64((found ^ 0xff) * 0x8040201008040201ULL >> 7 & RM_EACH_BYTE(1)));
+        rm_store64(misses + i, __builtin_bswap64((found ^ 0xff) * 0x8040201008040201ULL >> 7 &
+                                                 RM_EACH_BYTE(1)));
     }
     return count;
 }

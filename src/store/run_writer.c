@@ -1,6 +1,7 @@
 #include "store/run_writer.h"
 
 #include "base/hash.h"
+#include "fs/syncer.h"
 #include "store/block_encoder.h"
 #include "store/log.h"
 
@@ -12,8 +13,6 @@
 #define LARGEST_INLINE_PAGE 512
 #define LARGEST_SEGMENT (256 * RM_MIB)
 #define WRITE_SIZE (256 * RM_KIB)
-/* Finished files wait here, while the disk catches up, before they are synced. */
-#define WAITING_FILES 8
 /* The files of a writer's executors have their attempt in the higher bits of their numbers. */
 #define FILE_BITS 12
 
@@ -36,14 +35,13 @@ struct rm_run_writer {
     size_t part_count;
     worker_state *workers;
     unsigned worker_count;
+    rm_syncer syncer;
 
     pthread_mutex_t mutex; /* for the fields below */
     uint64_t id;
     rm_file lock; /* held from the first file on */
     uint32_t files;
     const rm_cluster *cluster; /* if executors write parts */
-    rm_file waiting[WAITING_FILES];
-    size_t waited;
 };
 
 static int compare_ids(const void *a, const void *b)
@@ -93,7 +91,8 @@ rowmill_status rm_run_writer_open(rm_env *env, const char *folder, const rm_layo
                             .env = env,
                             .folder = folder,
                             .largest_inline = LARGEST_INLINE,
-                            .part_count = parts};
+                            .part_count = parts,
+                            .syncer = RM_SYNCER};
     pthread_mutex_init(&self->mutex, NULL);
     const rowmill_status status = set_up(self, layout, ids, RM_FIRST_CELL + id_count, workers, err);
     if (status == ROWMILL_OK)
@@ -149,29 +148,6 @@ static rowmill_status write_out(rm_run_writer *self, worker_state *worker, rowmi
     return ROWMILL_OK;
 }
 
-static rowmill_status sync_and_close(rm_file *file, rowmill_error *err)
-{
-    const rowmill_status status = file->env ? rm_file_sync(file, err) : ROWMILL_OK;
-
-    rm_file_close(file);
-    return status;
-}
-
-static rowmill_status retire(rm_run_writer *self, rm_file *file, rowmill_error *err)
-{
-    /* It would wait in memory. */
-    if (file->remote)
-        return sync_and_close(file, err);
-    RM_TRY(rm_file_start_sync(file, err));
-    pthread_mutex_lock(&self->mutex);
-    rm_file *place = &self->waiting[self->waited++ % WAITING_FILES];
-    rm_file oldest = *place;
-    *place = *file;
-    pthread_mutex_unlock(&self->mutex);
-    *file = (rm_file){0};
-    return sync_and_close(&oldest, err);
-}
-
 static rowmill_status end_segment(rm_run_writer *self, worker_state *worker, rowmill_error *err)
 {
     rm_buffer *out = &worker->encoder.out;
@@ -188,7 +164,7 @@ static rowmill_status end_segment(rm_run_writer *self, worker_state *worker, row
         RM_TRY(write_out(self, worker, err));
         segment.writer = self->id;
         segment.number = worker->number;
-        RM_TRY(retire(self, &worker->file, err));
+        RM_TRY(rm_syncer_add(&self->syncer, &worker->file, err));
     }
     if (!worker->part)
         RM_TRY(rm_run_new(&worker->part, err));
@@ -303,7 +279,7 @@ static rowmill_status copy_segment(rm_run_writer *self, rm_segment_file *from, r
     }
     segment->writer = self->id;
     segment->number = worker->number;
-    return retire(self, &worker->file, err);
+    return rm_syncer_add(&self->syncer, &worker->file, err);
 }
 
 rowmill_status rm_run_writer_adopt(rm_run_writer *writer, const char *folder, const rm_run *run,
@@ -345,7 +321,7 @@ rowmill_status rm_run_writer_page(rm_run_writer *writer, rowmill_bytes page, rm_
         RM_TRY(write_out(writer, worker, err));
         segment.writer = writer->id;
         segment.number = worker->number;
-        RM_TRY(retire(writer, &worker->file, err));
+        RM_TRY(rm_syncer_add(&writer->syncer, &worker->file, err));
     }
     RM_TRY(rm_run_new(out, err));
     (*out)->id = rm_random_id();
@@ -356,8 +332,7 @@ static rowmill_status sync_files(void *context, rowmill_error *err)
 {
     rm_run_writer *writer = context;
 
-    for (size_t i = 0; i < WAITING_FILES; i++)
-        RM_TRY(sync_and_close(&writer->waiting[i], err));
+    RM_TRY(rm_syncer_finish(&writer->syncer, err));
     return writer->files ? rm_fs_sync_folder(writer->env, writer->folder, err) : ROWMILL_OK;
 }
 
@@ -471,8 +446,7 @@ void rm_run_writer_close(rm_run_writer *writer, rm_outcome outcome)
         rm_run_release(writer->workers[w].part);
         rm_arena_free(&writer->workers[w].gathering);
     }
-    for (size_t i = 0; i < WAITING_FILES; i++)
-        rm_file_close(&writer->waiting[i]);
+    rm_syncer_close(&writer->syncer);
     for (size_t p = 0; p < writer->part_count; p++)
         rm_run_release(writer->parts[p]);
     for (uint32_t n = 0; writer->lock.env && outcome == RM_NOT_COMMITTED && n < writer->files; n++)
