@@ -3,8 +3,7 @@
 #include "data/probes.h"
 
 #define FEWEST_SLOTS 1024
-/* A table with more is too large for the nearest cache, and for the nearer ones. */
-#define NEAREST_SLOTS 4096
+/* A table with more is too large for the nearer caches. */
 #define CACHED_SLOTS 131072
 
 static size_t record_size(size_t text_size)
@@ -65,10 +64,8 @@ static void try_first_slots(const rm_dictionary *dictionary, const rm_probes *ke
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++)
         codes[i] = slots[keys->hashes[i] & mask];
-    if (mask >= NEAREST_SLOTS)
-#pragma GCC unroll 4
-        for (size_t i = 0; i < count; i++)
-            __builtin_prefetch(records + codes[i]);
+    for (size_t i = 0; mask > CACHED_SLOTS && i < count; i++)
+        __builtin_prefetch(records + codes[i]);
     rm_probes_compare(keys, count, records, codes, misses);
     for (const uint32_t *i = keys->long_rows; i < keys->long_rows + keys->long_count; i++) {
         const rm_record *entry = (const rm_record *)(records + slots[keys->hashes[*i] & mask]);

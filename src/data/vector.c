@@ -279,10 +279,11 @@ void rm_vector_warm(const rm_vector *vector)
     {                                                                                       \
         const uint##bits##_t *from = *array;                                                \
         uint##bits##_t *to = rm_arena_alloc(arena, sizeof(uint##bits##_t) * count);         \
-        for (uint32_t i = 0; to && i < count; i++)                                          \
-            to[i] = from[rows[i]];                                                          \
+        if (!to)                                                                            \
+            return false;                                                                   \
+        _Pragma("GCC unroll 8") for (size_t i = 0; i < count; i++) to[i] = from[rows[i]];   \
         *array = to;                                                                        \
-        return to != NULL;                                                                  \
+        return true;                                                                        \
     }
 DEFINE_GATHER(8)
 DEFINE_GATHER(32)

@@ -1,15 +1,18 @@
 #include "engine/reduction.h"
 
+#include "base/scatter.h"
 #include "engine/key_cache.h"
 #include "engine/overflow.h"
 
 /* Beyond this a table no longer fits the processor's caches, and shuffling is as quick. */
 #define LARGEST_TABLE (12 * RM_MIB)
-/* And this fits the nearest but one. */
-#define HOT_TABLE (1280 * RM_KIB)
+/* And the frequent keys of this one stay in the nearest but one. */
+#define HOT_TABLE (4 * RM_MIB)
 #define ROWS_AT_ONCE 32768
 /* After a table that merged little, this many times its rows go round it. */
 #define BYPASS_FACTOR 32
+/* A closed table admits a key that it has passed on this often. */
+#define SIGHTINGS 2
 #define MOST_SHORTFALL 131072
 #define FEWEST_TELLING_ROWS 16384
 #define FEWEST_TELLING_REPEATS 32
@@ -22,7 +25,8 @@ typedef struct worker_state {
     int64_t shortfall; /* of the rows that a closed table has lately merged, against the others */
     double early_rows, early_repeats; /* when the table first had telling rows */
     bool has_emptied;
-    bool is_skewed, was_closed, is_closed;
+    bool was_closed, is_closed;
+    rm_buffer sightings; /* of keys, by their hashes, while a closed table has room */
 } worker_state;
 
 struct rm_reduction {
@@ -69,6 +73,7 @@ void rm_reduction_close(rm_reduction *self)
     for (unsigned w = 0; self->workers && w < self->runtime->threads; w++) {
         rm_combiner_free(&self->workers[w].table);
         rm_key_cache_free(&self->workers[w].cache);
+        rm_buffer_free(&self->workers[w].sightings);
         rm_arena_free(&self->workers[w].scratch);
     }
     rm_overflow_close(&self->overflow);
@@ -91,13 +96,15 @@ static rowmill_status empty_table(rm_reduction *self, unsigned number, rowmill_e
     }
     if (worker->combined < 2 * (uint64_t)groups.count)
         worker->to_bypass = worker->combined * BYPASS_FACTOR;
-    worker->is_skewed = !worker->was_closed && !worker->to_bypass;
-    worker->is_closed = false;
+    /* Many keys that merge well may be skewed. */
+    worker->is_closed = !worker->was_closed && !worker->to_bypass;
+    worker->was_closed |= worker->is_closed;
     worker->combined = 0;
     worker->early_rows = 0;
     worker->has_emptied = true;
     rm_key_cache_free(&worker->cache);
-    if (worker->is_skewed)
+    rm_buffer_free(&worker->sightings);
+    if (worker->is_closed)
         rm_combiner_free(&worker->table);
     else
         rm_combiner_clear(&worker->table);
@@ -135,8 +142,36 @@ static rowmill_status take(const rm_vector *from, uint32_t width, const uint32_t
     return ROWMILL_OK;
 }
 
-/* A closed table takes no more keys. It merges the rows of those that it has, which came first and
- * so are the frequent ones, and passes on the rest. */
+static size_t closed_limit(const rm_reduction *self)
+{
+    return RM_MIN(HOT_TABLE, self->table_limit / 2);
+}
+
+/* Gives the keys that keep coming groups, which stand for no rows yet. */
+static rowmill_status admit(const rm_reduction *self, worker_state *worker, const rm_vector *keys,
+                            rowmill_error *err)
+{
+    const size_t places = (size_t)1 << rm_bit_width(closed_limit(self) / 2);
+    uint32_t *hashes, *rows, count = 0;
+    rm_vector frequent;
+
+    if (worker->sightings.size == 0)
+        rm_put_repeated(&worker->sightings, 0, places);
+    RM_TRY(rm_buffer_check(&worker->sightings, err));
+    RM_NEW(hashes, &worker->scratch, keys->count);
+    RM_NEW(rows, &worker->scratch, keys->count);
+    rm_hash_texts(keys, hashes);
+    char *seen = worker->sightings.data;
+    RM_SCATTER(row, keys->count, place, hashes[row] & (places - 1),
+               hashes[row] = (uint8_t)seen[place]++);
+    RM_SCATTER(row, keys->count, is_due, hashes[row] == SIGHTINGS, rows[count] = (uint32_t)row;
+               count += is_due);
+    RM_TRY(rm_vector_take(keys, rows, count, &worker->scratch, &frequent, err));
+    return rm_combiner_find(&worker->table, &frequent, hashes, err);
+}
+
+/* A closed table is small, and takes only frequent keys. It merges the rows of those that it has,
+ * and passes on the rest. */
 static rowmill_status add_to_closed(rm_reduction *self, unsigned number, rm_batch *all,
                                     const rm_vector *partials, rowmill_error *err)
 {
@@ -153,7 +188,8 @@ static rowmill_status add_to_closed(rm_reduction *self, unsigned number, rm_batc
     rm_dictionary_probe(&worker->table.keys, all->columns, groups, misses);
     const uint32_t count = rm_list_rows(misses, rows, 0, found);
     rm_list_rows(misses, rows, 1, others);
-    for (uint32_t i = 0; i < count; i++)
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++)
         groups[i] = groups[found[i]];
     RM_TRY(take(partials, self->slot_count, found, count, arena, all->columns + 1, err));
     RM_TRY(rm_combiner_merge(&worker->table, groups, count, all->columns + 1, err));
@@ -162,6 +198,8 @@ static rowmill_status add_to_closed(rm_reduction *self, unsigned number, rm_batc
     RM_TRY(take(partials, self->slot_count, others, all->count, arena, all->columns + 1, err));
     RM_TRY(rm_overflow_add(&self->overflow, number, all, err));
     worker->combined += count;
+    if (rm_combiner_size(&worker->table) <= closed_limit(self))
+        return admit(self, worker, all->columns, err);
     worker->shortfall = RM_MAX(worker->shortfall + all->count - count, 0);
     return worker->shortfall > MOST_SHORTFALL ||
                    rm_combiner_size(&worker->table) > self->table_limit
@@ -195,14 +233,12 @@ rowmill_status rm_reduction_add(rm_reduction *self, unsigned worker, uint32_t ro
                              &state->table, arena, groups, &is_found, err));
     if (!is_found) {
         RM_TRY(rm_keys_encode(self->format, parts, rows, arena, all.columns, err));
-        if (state->is_closed)
+        if (state->is_closed && state->table.keys.count)
             return add_to_closed(self, worker, &all, partials, err);
         RM_TRY(rm_combiner_find(&state->table, all.columns, groups, err));
     }
     RM_TRY(rm_combiner_merge(&state->table, groups, rows, partials, err));
     state->combined += rows;
-    if (state->is_skewed && rm_combiner_size(&state->table) > HOT_TABLE)
-        state->is_closed = state->was_closed = true;
     return is_outgrown(self, state) ? empty_table(self, worker, err) : ROWMILL_OK;
 }
 

@@ -194,19 +194,20 @@ static rowmill_status read_log(const rm_format_worker *worker, const rm_read_req
     const bool as_kiji = worker->options->as_kiji;
     rm_collector collector;
     rowmill_bytes text;
+    rm_lines lines;
     log_line line;
 
     RM_TRY(rm_collector_start(worker, request, out, &collector, err));
-    for (const char *at = collector.text; rm_next_line(request, &at, &text);) {
+    for (rm_lines_start(&lines, request); rm_next_line(&lines, &text);) {
         line.at = text.data;
         line.end = text.data + text.size;
         line.count = line.escaped = 0;
         line.fault = NULL;
         if (parse_line(&line)) {
             collect_line(&collector, &line, as_kiji);
-            RM_TRY(rm_collector_accept(&collector, text.data, at, err));
-        } else if (rm_skip_blanks(text.data, at) < at) {
-            RM_TRY(rm_collector_reject(&collector, text.data, at, line.fault, err));
+            RM_TRY(rm_collector_accept(&collector, text.data, lines.at, err));
+        } else if (rm_skip_blanks(text.data, lines.at) < lines.at) {
+            RM_TRY(rm_collector_reject(&collector, text.data, lines.at, line.fault, err));
         }
     }
     RM_TRY(rm_collector_finish_typed(&collector, err));

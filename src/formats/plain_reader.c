@@ -32,15 +32,16 @@ static rowmill_status read_lines(const rm_format_worker *worker, const rm_read_r
     const bool all_valid = rm_utf8_valid(rm_bytes(request->text, request->size));
     rm_collector collector;
     rowmill_bytes line;
+    rm_lines lines;
 
     RM_TRY(rm_collector_start(worker, request, out, &collector, err));
-    for (const char *at = collector.text; rm_next_line(request, &at, &line);) {
+    for (rm_lines_start(&lines, request); rm_next_line(&lines, &line);) {
         for (uint32_t c = 0; c < request->count; c++)
             if (request->places[c] != RM_NO_FIELD)
                 rm_collect_view(&collector, c, line.data, line.data + line.size, RM_KIND_STRING);
         RM_TRY(all_valid || rm_utf8_valid(line)
-                   ? rm_collector_accept(&collector, line.data, at, err)
-                   : rm_collector_reject(&collector, line.data, at, RM_NOT_UTF8, err));
+                   ? rm_collector_accept(&collector, line.data, lines.at, err)
+                   : rm_collector_reject(&collector, line.data, lines.at, RM_NOT_UTF8, err));
     }
     return rm_collector_finish_typed(&collector, err);
 }

@@ -32,6 +32,42 @@ size_t rm_count_newlines(rowmill_bytes text)
     return count_newlines(text);
 }
 
+RM_INLINE uint32_t list_newlines_body(const char *text, size_t from, size_t to, uint32_t *places)
+{
+    uint32_t count = 0;
+
+    for (size_t at = from; at < to; at += 64) {
+        uint64_t found = 0;
+
+        for (size_t lane = 0; lane < 64; lane += sizeof(rm_lanes))
+            found |= (uint64_t)rm_lanes_bits(rm_lanes_at(text + at + lane) == '\n') << lane;
+        found &= rm_low_bits((unsigned)RM_MIN(to - at, 64));
+        uint32_t *out = places + count;
+        count += (uint32_t)__builtin_popcountll(found);
+        /* Two at a time, whether they are there or not. */
+        do {
+            for (int turn = 0; turn < 2; turn++, found &= found - 1)
+                *out++ = (uint32_t)at + (uint32_t)__builtin_ctzll(found | 1ULL << 63);
+        } while (found);
+    }
+    return count;
+}
+RM_VECTORISED(uint32_t, return, list_newlines,
+              (const char *text, size_t from, size_t to, uint32_t *places),
+              (text, from, to, places))
+
+bool rm_lines_scan(rm_lines *lines)
+{
+    const rm_read_request *request = lines->request;
+
+    for (lines->next = lines->count = 0; lines->count == 0 && lines->scanned < request->size;) {
+        const size_t from = lines->scanned;
+        lines->scanned = RM_MIN(from + RM_LINES_WINDOW, request->size);
+        lines->count = list_newlines(request->text, from, lines->scanned, lines->newlines);
+    }
+    return lines->count > 0;
+}
+
 rowmill_status rm_read_window(const rm_format_worker *worker, const rm_input_file *file,
                               uint64_t offset, size_t size, rowmill_bytes *out, rowmill_error *err)
 {

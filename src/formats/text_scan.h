@@ -50,15 +50,40 @@ static inline rowmill_bytes rm_take_line(rowmill_bytes *text)
     return line;
 }
 
-/* Takes the line at *at, without its end. False if no whole line is left. */
-static inline bool rm_next_line(const rm_read_request *request, const char **at,
-                                rowmill_bytes *line)
-{
-    rowmill_bytes rest = rm_bytes(*at, (size_t)(request->text + request->size - *at));
+#define RM_LINES_WINDOW 2048
 
-    *line = rm_take_line(&rest);
-    *at = rest.data;
-    return *at > line->data && ((*at)[-1] == '\n' || !request->is_partial);
+/* A walk over a request's lines. Their ends are listed a window at a time, with few branches. */
+typedef struct rm_lines {
+    const rm_read_request *request;
+    const char *at; /* where the next line starts */
+    size_t scanned;
+    uint32_t next, count, newlines[RM_LINES_WINDOW + 2];
+} rm_lines;
+
+static inline void rm_lines_start(rm_lines *lines, const rm_read_request *request)
+{
+    lines->request = request;
+    lines->at = request->text;
+    lines->scanned = lines->next = lines->count = 0;
+}
+
+/* False if there are no more newlines. */
+bool rm_lines_scan(rm_lines *lines);
+
+/* Takes a line, without its LF or CR LF. False if no whole line is left. */
+RM_INLINE bool rm_next_line(rm_lines *lines, rowmill_bytes *line)
+{
+    const rm_read_request *request = lines->request;
+    const bool ends = lines->next < lines->count || rm_lines_scan(lines);
+    const char *end = request->text + (ends ? lines->newlines[lines->next++] : request->size);
+
+    *line = rm_bytes(lines->at, (size_t)(end - lines->at));
+    lines->at = end + ends;
+    if (!ends && (line->size == 0 || request->is_partial))
+        return false;
+    if (RM_UNLIKELY(line->size && end[-1] == '\r'))
+        line->size--;
+    return true;
 }
 
 size_t rm_count_newlines(rowmill_bytes text);
