@@ -3,6 +3,8 @@
 #include "base/scatter.h"
 
 #define EXTENTS_IN_LIST 64
+/* A smaller spill has hardly reached the disk, and is freed sooner all at once. */
+#define LEAST_DISCARDED (1024 * RM_MIB)
 
 rowmill_status rm_shuffle_open_for(rm_runtime *runtime, unsigned workers, const rm_type *types,
                                    uint32_t width, const rm_partitioner *partitioner, size_t memory,
@@ -18,7 +20,8 @@ rowmill_status rm_shuffle_open_for(rm_runtime *runtime, unsigned workers, const 
                          .types = types,
                          .width = width,
                          .partitioner = *partitioner,
-                         .share = memory / workers};
+                         .share = memory / workers,
+                         .least_discarded = LEAST_DISCARDED};
     *out = self;
     RM_NEW_ZERO(self->workers, &self->arena, workers);
     for (; self->worker_count < workers; self->worker_count++)
@@ -72,6 +75,9 @@ static rowmill_status spill_bin(bin *partition, rm_file *file, rm_buffer *pendin
 
     for (size_t e = kept, count = extent_count(partition); e < count; e++) {
         const extent piece = extents[e];
+        for (size_t line = 0; e + 1 < count && line < RM_MIN(extents[e + 1].size, 4096U);
+             line += 64)
+            __builtin_prefetch(extents[e + 1].data + line);
         if (kept == partition->spilled || extents[kept - 1].task != piece.task ||
             extents[kept - 1].size + (size_t)piece.size > EXTENT_SIZE)
             extents[kept++] = (extent){.offset = file->written + pending->size, .task = piece.task};
@@ -215,6 +221,8 @@ rowmill_status rm_shuffle_put(rm_shuffle *self, size_t partition, extent pieces,
 
 void rm_shuffle_empty(rm_shuffle *self)
 {
+    for (unsigned w = 0; w < self->worker_count; w++)
+        rm_shuffle_await_holes(&self->workers[w]);
     for (worker_state *worker = self->workers; worker < self->workers + self->worker_count;
          worker++) {
         for (uint32_t p = 0; p < self->partitioner.count; p++) {

@@ -45,7 +45,7 @@ typedef rowmill_status (*rm_portion_fn)(void *context, const rm_batch *rows, boo
  * several times, each with rows that sort after those before. */
 rowmill_status rm_shuffle_read(rm_shuffle *shuffle, size_t partition, unsigned worker,
                                rm_portion_fn fn, void *context, rowmill_error *err);
-/* The same for each partition of one of several equal parts, in order. */
+/* The same for each partition of one of several equal parts, in order. They are gone afterwards. */
 rowmill_status rm_shuffle_read_part(rm_shuffle *shuffle, size_t part, size_t parts, unsigned worker,
                                     rm_portion_fn fn, void *context, rowmill_error *err);
 /* From within `fn`, where the key goes on: takes the rows that the next call would have got, or

@@ -40,6 +40,8 @@ rowmill_status rm_shuffle_walk(const rm_shuffle *self, size_t partition, rm_buff
     const worker_state *const end = self->workers + self->worker_count;
     size_t count = 0, left_out = 0;
 
+    if (self->workers->bins[partition].is_discarded)
+        return rm_fail(err, ROWMILL_UNSUPPORTED, "a part of a shuffle can be read only once");
     for (const worker_state *owner = self->workers; owner < end; owner++)
         count += owner->bins[partition].filed + extent_count(&owner->bins[partition]);
     listing->size = 0;
@@ -268,11 +270,12 @@ rowmill_status rm_shuffle_read(rm_shuffle *shuffle, size_t partition, unsigned w
 rowmill_status rm_shuffle_read_part(rm_shuffle *shuffle, size_t part, size_t parts, unsigned worker,
                                     rm_portion_fn fn, void *context, rowmill_error *err)
 {
-    const size_t count = shuffle->partitioner.count;
+    const size_t count = shuffle->partitioner.count, first = part * count / parts,
+                 end = (part + 1) * count / parts;
 
-    for (size_t p = part * count / parts; p < (part + 1) * count / parts; p++)
+    for (size_t p = first; p < end; p++)
         RM_TRY(rm_shuffle_read(shuffle, p, worker, fn, context, err));
-    return ROWMILL_OK;
+    return rm_shuffle_discard(shuffle, first, end, &shuffle->workers[worker], err);
 }
 
 rowmill_status rm_shuffle_read_on(rm_shuffle *shuffle, unsigned worker, rm_batch *rows,

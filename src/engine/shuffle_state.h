@@ -24,6 +24,7 @@ typedef struct bin {
      * list is the place of the one before, and then `rows` extents. */
     extent last_list;
     uint64_t filed, filed_rows;
+    bool is_discarded; /* in the first worker's bin, for all */
 } bin;
 
 /* An extent as it is read. */
@@ -49,6 +50,9 @@ typedef struct worker_state {
     size_t held_size;
     size_t left_out; /* the most bytes of any row that its piece does not hold */
     rm_file spill;
+    rm_buffer holes; /* that `hole_maker` is making in any worker's file */
+    pthread_t hole_maker;
+    bool makes_holes;
 } worker_state;
 
 struct rm_shuffle {
@@ -57,7 +61,8 @@ struct rm_shuffle {
     const rm_type *types;
     uint32_t width;
     rm_partitioner partitioner;
-    size_t share; /* of the memory, for each worker */
+    size_t share;             /* of the memory, for each worker */
+    uint64_t least_discarded; /* a smaller spill keeps its room to the end */
     worker_state *workers;
     unsigned worker_count;
     atomic_bool is_ordered;
@@ -90,6 +95,10 @@ rowmill_status rm_extent_bytes(const walk *at, rm_buffer *room, rowmill_bytes *o
 /* Adds pieces that another shuffle has packed, as worker 0. */
 rowmill_status rm_shuffle_put(rm_shuffle *self, size_t partition, extent pieces,
                               rowmill_error *err);
+/* Lets go of what these partitions have spilled. They cannot be read again. */
+rowmill_status rm_shuffle_discard(rm_shuffle *self, size_t first, size_t end, worker_state *worker,
+                                  rowmill_error *err);
+void rm_shuffle_await_holes(worker_state *worker);
 /* Forgets all that it holds. */
 void rm_shuffle_empty(rm_shuffle *self);
 

@@ -62,7 +62,13 @@ struct rm_env {
     int (*remove)(rm_env *env, const char *path);
     /* Milliseconds since 1970. */
     int64_t (*now)(rm_env *env);
-    /* May be NULL. It is told of each file that has been read whole. */
+
+    /* These may be NULL. */
+    /* Frees the room of some bytes that will not be read again. */
+    int (*discard)(rm_env *env, rm_handle file, uint64_t offset, uint64_t size);
+    /* Maps whole pages of a file for reading, until munmap. */
+    int (*map)(rm_env *env, rm_handle file, uint64_t offset, size_t size, char **out);
+    /* It is told of each file that has been read whole. */
     void (*has_loaded)(rm_env *env, const char *path);
 };
 

@@ -246,6 +246,12 @@ rowmill_status rm_file_start_sync(rm_file *file, rowmill_error *err)
     return check(file->env->sync(file->env, file->handle, false), "sync", file->path, err);
 }
 
+void rm_file_discard(const rm_file *file, uint64_t offset, uint64_t size)
+{
+    if (file->env->discard)
+        file->env->discard(file->env, file->handle, offset, size);
+}
+
 rowmill_status rm_file_describe(const rm_file *file, rm_file_info *info, rowmill_error *err)
 {
     if (file->remote) {

@@ -68,6 +68,8 @@ rowmill_status rm_file_absorb(rm_file *file, const char *path, uint64_t size, ro
 rowmill_status rm_file_sync(rm_file *file, rowmill_error *err);
 /* Starts the disk on what was written, so that a later sync has less to wait for. */
 rowmill_status rm_file_start_sync(rm_file *file, rowmill_error *err);
+/* Lets the system have back the room of a local file's bytes, if it can take it. */
+void rm_file_discard(const rm_file *file, uint64_t offset, uint64_t size);
 rowmill_status rm_file_describe(const rm_file *file, rm_file_info *info, rowmill_error *err);
 /* Locks the file, then checks that it still has its name: ROWMILL_NOT_FOUND if not. Whoever
  * removes lockable files does so under an exclusive lock, so a shared lock is a lease. */

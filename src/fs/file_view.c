@@ -12,11 +12,10 @@ rm_file_view rm_file_view_of(const rm_file *file, uint64_t offset, uint64_t end)
 {
     rm_file_view view = {.offset = page_of(offset), .size = end + RM_PAD - page_of(offset)};
 
-    if (file->remote || file->env->read != rm_local_env()->read)
-        return (rm_file_view){0};
-    view.pages =
-        mmap(NULL, view.size, PROT_READ, MAP_SHARED, (int)file->handle, (off_t)view.offset);
-    return view.pages == MAP_FAILED ? (rm_file_view){0} : view;
+    return !file->remote && file->env->map &&
+                   file->env->map(file->env, file->handle, view.offset, view.size, &view.pages) == 0
+               ? view
+               : (rm_file_view){0};
 }
 
 const char *rm_file_view_bytes(const rm_file_view *view, uint64_t offset, size_t size)

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -228,6 +229,20 @@ static int64_t local_now(rm_env *env)
     return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
+static int local_discard(rm_env *env, rm_handle file, uint64_t offset, uint64_t size)
+{
+    (void)env;
+    return outcome(fallocate((int)file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
+                             (off_t)size));
+}
+
+static int local_map(rm_env *env, rm_handle file, uint64_t offset, size_t size, char **out)
+{
+    (void)env;
+    *out = mmap(NULL, size, PROT_READ, MAP_SHARED, (int)file, (off_t)offset);
+    return *out == MAP_FAILED ? errno : 0;
+}
+
 rm_env *rm_local_env(void)
 {
     static rm_env env = {
@@ -248,6 +263,8 @@ rm_env *rm_local_env(void)
         .exchange = local_exchange,
         .remove = local_remove,
         .now = local_now,
+        .discard = local_discard,
+        .map = local_map,
     };
     return &env;
 }

@@ -1,5 +1,8 @@
 #include "fs/syncer.h"
 
+/* Merely handing this much to the disk would hold its writer up. */
+#define LARGE_FILE (4 * RM_MIB)
+
 static rowmill_status sync_and_close(rm_file *file, rowmill_error *err)
 {
     const rowmill_status status = rm_file_sync(file, err);
@@ -51,7 +54,8 @@ rowmill_status rm_syncer_add(rm_syncer *self, rm_file *file, rowmill_error *err)
     /* It would wait in memory. */
     if (file->remote)
         return sync_and_close(file, err);
-    const rowmill_status status = rm_file_start_sync(file, err);
+    const bool is_large = file->written >= LARGE_FILE;
+    const rowmill_status status = is_large ? ROWMILL_OK : rm_file_start_sync(file, err);
     if (status != ROWMILL_OK) {
         rm_file_close(file);
         return status;
@@ -61,7 +65,7 @@ rowmill_status rm_syncer_add(rm_syncer *self, rm_file *file, rowmill_error *err)
         sync_oldest(self);
     self->waiting[self->added++ % RM_WAITING_FILES] = *file;
     *file = (rm_file){0};
-    if (!self->has_thread && self->added - self->taken >= RM_WAITING_FILES / 2)
+    if (!self->has_thread && (is_large || self->added - self->taken >= RM_WAITING_FILES / 2))
         self->has_thread = pthread_create(&self->thread, NULL, keep_syncing, self) == 0;
     pthread_cond_signal(&self->changed);
     return unlock_with_outcome(self, err);

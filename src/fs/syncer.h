@@ -14,7 +14,7 @@ typedef struct rm_syncer {
     pthread_cond_t changed;
     rm_file waiting[RM_WAITING_FILES];
     size_t added, taken;
-    pthread_t thread; /* once half of the places are taken */
+    pthread_t thread; /* once there is enough to do */
     bool has_thread, is_ending;
     rowmill_error failure; /* the first */
 } rm_syncer;

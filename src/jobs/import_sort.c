@@ -407,8 +407,14 @@ rowmill_status rm_sort_records(const rm_import_planner *planner, rm_overlap *ove
                      .runtime = planner->table->runtime,
                      .input = planner->input,
                      .overlap = overlap};
-    rowmill_status status = shuffle_records(&self, memory, err);
+    /* A new folder is synced, which later would have to wait for the spill to reach the disk. */
+    rowmill_status status = !planner->base && !self.runtime->cluster && !rm_is_remote(folder) &&
+                                    rm_input_size(self.input) > memory
+                                ? rm_fs_make_folders(self.runtime->env, folder, err)
+                                : ROWMILL_OK;
 
+    if (status == ROWMILL_OK)
+        status = shuffle_records(&self, memory, err);
     if (status == ROWMILL_OK)
         status = write_ranges(&self, folder, err);
     *writer = self.writer;

@@ -34,6 +34,7 @@ rowmill_status rm_key_chunk_encode(rm_encoder *encoder, rm_column_memory *memory
     const size_t prefix_size = rm_shared_prefix(before, rm_vector_entry(&flat, rows - 1));
     for (uint32_t row = 0; row < rows; row++) {
         const rowmill_bytes key = rm_vector_entry(&flat, row);
+        __builtin_prefetch(flat.text + flat.begins[RM_MIN(row + 16, rows - 1)] + prefix_size);
         size_t same =
             rm_shared_prefix(rm_bytes_from(before, prefix_size), rm_bytes_from(key, prefix_size));
 

@@ -26,11 +26,17 @@ RM_VECTORISED(size_t, return, count_end_marks, (rowmill_bytes bytes), (bytes))
 /* Lays the texts end to end, with end marks or without, noting where each group starts. */
 RM_INLINE void join(const rm_vector *texts, bool marks, char *out, uint32_t *starts)
 {
+    enum { AHEAD = 32 };
     const rm_vector rows = *texts;
     uint32_t at = 0;
 
     for (uint32_t first = 0; first < rows.count; first += RM_STREAM_GROUP) {
         *starts++ = at;
+        for (uint32_t i = first + AHEAD; i < RM_MIN(first + AHEAD + RM_STREAM_GROUP, rows.count);
+             i++) {
+            __builtin_prefetch(rows.text + rows.begins[i]);
+            __builtin_prefetch(rows.text + rows.begins[i] + 31);
+        }
         for (uint32_t i = first, end = RM_MIN(first + RM_STREAM_GROUP, rows.count); i < end; i++) {
             const rowmill_bytes text = rm_vector_entry(&rows, i);
             rm_copy_padded(out + at, text.data, text.size);

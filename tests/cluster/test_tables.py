@@ -163,17 +163,31 @@ def test_a_lease_counts_from_a_compaction_and_not_from_the_commit_before(home):
     assert files(home, ".log") == [f"{n:012}.log" for n in (1, 2, 3, 4)]
 
 
-def test_a_reader_that_outlasts_its_lease_fails(home):
+def scan_across_a_clean_up(home, lease, pause):
     job = load(home, "a", 30000)
     home.run(*job)
     forget_history(home)
 
     def replace():
         home.run(*job, "--replace", env=home.direct)
-        clean_up_at_once(home)
+        home.run("compact", "t", env=home.direct)
+        time.sleep(pause)
+        home.run("compact", "t", env={**home.direct, "ROWMILL_LEASE_SECONDS": str(lease)})
 
-    home.proxy().on(r"\.seg", after(replace))
-    assert ".seg" in home.fail("scan", "t", "--threads=1")
+    rule = home.proxy().on(r"\.seg", after(replace))
+    done = home.call("scan", "t", "--threads=1")
+    assert rule["hits"]
+    return done
+
+
+def test_a_reader_within_its_lease_reads_all(home):
+    done = scan_across_a_clean_up(home, lease=20, pause=4)
+    assert (done.returncode, done.stdout.count("\n")) == (0, 30000)
+
+
+def test_a_reader_that_outlasts_its_lease_fails(home):
+    done = scan_across_a_clean_up(home, lease=2, pause=4)
+    assert done.returncode == 1 and ".seg" in done.stderr
 
 
 def test_clean_up_removes_what_was_replaced(home):

@@ -75,6 +75,24 @@ def test_many_skewed_keys_and_then_others(tmp_path):
     assert_same(lines[1:], [f"{key},{count},{2 * count}" for key, count in counts])
 
 
+def test_extremes_of_skewed_keys(tmp_path):
+    """A frequent key gets its group before any of its rows, and may then never come again."""
+    random = seeded()
+    rows = [
+        (f"k{int(4_000_000 ** random.random())}", random.randrange(999)) for _ in range(900_000)
+    ]
+    write_csv(tmp_path / "keys.csv", ["key", "n", "text"], ((k, n, f"t{n:03}") for k, n in rows))
+    options = ["--by=key", "--agg=count,min:n,max:text", "--memory=64M", "--format=csv"]
+
+    lines = Rowmill(tmp_path).run("group", "keys.csv", *options).stdout.decode().splitlines()
+
+    groups = collections.defaultdict(list)
+    for key, n in rows:
+        groups[key].append(n)
+    expected = [f"{k},{len(ns)},{min(ns)},t{max(ns):03}" for k, ns in sorted(groups.items())]
+    assert_same(lines[1:], expected)
+
+
 def test_reruns_visit_the_changed_rows_of_many_blocks(tmp_path):
     random, rowmill = seeded(), Rowmill(tmp_path)
     produce = ["produce", "t", "--producer=regex", "--from=mail", "--to=host", "--regex=.*@(.*)"]

@@ -1,6 +1,8 @@
 /* The limits that only a program can reach, each at its value and just past it. */
 #include "support/api_fixture.h"
 
+#include "base/machine.h"
+#include "base/trace.h"
 #include "formats/arrow_builder.h"
 #include "host/values.h"
 #include "store/commit.h"
@@ -142,6 +144,25 @@ static void test_pairs_of_records(void **state)
     assert_fails(compare_pairs(16385), ROWMILL_BAD_DATA, "too intricate");
 }
 
+static void test_spans_of_a_timeline(void **state)
+{
+    enum { MOST = 512 };
+    rm_trace *trace = rm_trace_new();
+    size_t tasks = 0;
+
+    (void)state;
+    assert_non_null(trace);
+    for (int t = 0; t < MOST; t++)
+        rm_trace_task(trace, "reading", 0, rm_monotonic_seconds(), false);
+    assert_int_equal(trace->span_count, MOST);
+    rm_trace_task(trace, "reading", 0, rm_monotonic_seconds(), false);
+    assert_in_range(trace->span_count, 1, MOST);
+    for (size_t s = 0; s < trace->span_count; s++)
+        tasks += trace->spans[s].tasks;
+    assert_int_equal(tasks, MOST + 1);
+    free(trace);
+}
+
 #define GIB (1024 * RM_MIB)
 
 /* Zeros for a costly test, which is skipped unless those are asked for. */
@@ -260,6 +281,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(test_attempts, set_up, fixture_close),
         cmocka_unit_test(test_branches_that_are_tried_again),
         cmocka_unit_test(test_pairs_of_records),
+        cmocka_unit_test(test_spans_of_a_timeline),
         cmocka_unit_test_setup_teardown(test_bytes_in_one_commit, set_up, fixture_close),
         cmocka_unit_test(test_bytes_in_one_batch),
         cmocka_unit_test(test_bytes_in_an_arrow_batch),
