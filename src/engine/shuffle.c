@@ -21,7 +21,8 @@ rowmill_status rm_shuffle_open_for(rm_runtime *runtime, unsigned workers, const 
                          .width = width,
                          .partitioner = *partitioner,
                          .share = memory / workers,
-                         .least_discarded = LEAST_DISCARDED};
+                         .least_discarded = LEAST_DISCARDED,
+                         .holes.mutex = PTHREAD_MUTEX_INITIALIZER};
     *out = self;
     RM_NEW_ZERO(self->workers, &self->arena, workers);
     for (; self->worker_count < workers; self->worker_count++)
@@ -221,8 +222,7 @@ rowmill_status rm_shuffle_put(rm_shuffle *self, size_t partition, extent pieces,
 
 void rm_shuffle_empty(rm_shuffle *self)
 {
-    for (unsigned w = 0; w < self->worker_count; w++)
-        rm_shuffle_await_holes(&self->workers[w]);
+    rm_shuffle_await_holes(self);
     for (worker_state *worker = self->workers; worker < self->workers + self->worker_count;
          worker++) {
         for (uint32_t p = 0; p < self->partitioner.count; p++) {

@@ -4,8 +4,9 @@
 
 #include <stdlib.h>
 
-/* A smaller stretch waits for the end of the file. */
+/* What is smaller, or finds no room in the list, goes when the file is closed. */
 #define LEAST_HOLE RM_MIB
+#define LONGEST_LIST RM_MIB
 
 typedef struct hole {
     const rm_file *file;
@@ -18,16 +19,6 @@ static int compare_holes(const void *left, const void *right)
 
     return a->file != b->file ? (a->file > b->file) - (a->file < b->file)
                               : (a->offset > b->offset) - (a->offset < b->offset);
-}
-
-static void *make_holes(void *context)
-{
-    const rm_buffer *list = context;
-    const hole *holes = (const hole *)list->data;
-
-    for (size_t h = 0; h < list->size / sizeof *holes; h++)
-        rm_file_discard(holes[h].file, holes[h].offset, holes[h].size);
-    return NULL;
 }
 
 /* Joins neighbours, and keeps those that are then large enough. */
@@ -50,35 +41,80 @@ static void join_holes(rm_buffer *list)
     list->size = kept * sizeof *holes;
 }
 
-void rm_shuffle_await_holes(worker_state *worker)
+/* The further it falls behind, the more holes it can join. */
+static void *make_holes(void *context)
 {
-    if (worker->makes_holes)
-        pthread_join(worker->hole_maker, NULL);
-    worker->makes_holes = false;
-    rm_buffer_free(&worker->holes);
+    hole_maker *self = context;
+
+    pthread_mutex_lock(&self->mutex);
+    while (self->wanted.size) {
+        rm_buffer list = self->wanted;
+        const hole *holes = (const hole *)list.data;
+
+        self->wanted = (rm_buffer){0};
+        pthread_mutex_unlock(&self->mutex);
+        join_holes(&list);
+        for (size_t h = 0; h < list.size / sizeof *holes; h++)
+            rm_file_discard(holes[h].file, holes[h].offset, holes[h].size);
+        rm_buffer_free(&list);
+        pthread_mutex_lock(&self->mutex);
+    }
+    self->is_busy = false;
+    pthread_mutex_unlock(&self->mutex);
+    return NULL;
 }
 
-rowmill_status rm_shuffle_discard(rm_shuffle *self, size_t first, size_t end, worker_state *worker,
-                                  rowmill_error *err)
+static void join_thread(hole_maker *self)
 {
-    uint64_t spilled = 0;
+    if (self->has_thread)
+        pthread_join(self->thread, NULL);
+    self->has_thread = false;
+}
+
+void rm_shuffle_await_holes(rm_shuffle *self)
+{
+    join_thread(&self->holes);
+    rm_buffer_free(&self->holes.wanted);
+}
+
+/* Under the mutex. */
+static rowmill_status list_holes(rm_shuffle *self, size_t first, size_t end, rm_buffer *listing,
+                                 rowmill_error *err)
+{
+    rm_buffer *wanted = &self->holes.wanted;
     walk at;
 
-    for (unsigned w = 0; w < self->worker_count; w++)
-        spilled += self->workers[w].spill.written;
-    rm_shuffle_await_holes(worker);
-    for (size_t p = first; p < end; p++) {
-        RM_TRY(rm_shuffle_walk(self, p, &worker->listing, &at, err));
-        self->workers->bins[p].is_discarded = true;
-        for (; spilled >= self->least_discarded && at.next < at.end && worker->holes.size < RM_MIB;
-             at.next++)
+    for (size_t p = first; p < end && wanted->size < LONGEST_LIST; p++) {
+        RM_TRY(rm_shuffle_walk(self, p, listing, &at, err));
+        for (; at.next < at.end; at.next++)
             if (at.next->spill)
-                rm_put(&worker->holes,
+                rm_put(wanted,
                        &(hole){at.next->spill, at.next->extent->offset, at.next->extent->size},
                        sizeof(hole));
     }
-    join_holes(&worker->holes);
-    worker->makes_holes = worker->holes.size && pthread_create(&worker->hole_maker, NULL,
-                                                               make_holes, &worker->holes) == 0;
     return ROWMILL_OK;
+}
+
+rowmill_status rm_shuffle_discard(rm_shuffle *self, size_t first, size_t end, unsigned worker,
+                                  rowmill_error *err)
+{
+    hole_maker *holes = &self->holes;
+    uint64_t spilled = 0;
+
+    for (unsigned w = 0; w < self->worker_count; w++)
+        spilled += self->workers[w].spill.written;
+    pthread_mutex_lock(&holes->mutex);
+    const rowmill_status status =
+        spilled >= self->least_discarded
+            ? list_holes(self, first, end, &self->workers[worker].listing, err)
+            : ROWMILL_OK;
+    for (size_t p = first; p < end; p++)
+        self->workers->bins[p].is_discarded = true;
+    if (holes->wanted.size && !holes->is_busy) {
+        join_thread(holes);
+        holes->is_busy = holes->has_thread =
+            pthread_create(&holes->thread, NULL, make_holes, holes) == 0;
+    }
+    pthread_mutex_unlock(&holes->mutex);
+    return status;
 }

@@ -275,7 +275,7 @@ rowmill_status rm_shuffle_read_part(rm_shuffle *shuffle, size_t part, size_t par
 
     for (size_t p = first; p < end; p++)
         RM_TRY(rm_shuffle_read(shuffle, p, worker, fn, context, err));
-    return rm_shuffle_discard(shuffle, first, end, &shuffle->workers[worker], err);
+    return rm_shuffle_discard(shuffle, first, end, worker, err);
 }
 
 rowmill_status rm_shuffle_read_on(rm_shuffle *shuffle, unsigned worker, rm_batch *rows,

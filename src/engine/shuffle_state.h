@@ -50,10 +50,15 @@ typedef struct worker_state {
     size_t held_size;
     size_t left_out; /* the most bytes of any row that its piece does not hold */
     rm_file spill;
-    rm_buffer holes; /* that `hole_maker` is making in any worker's file */
-    pthread_t hole_maker;
-    bool makes_holes;
 } worker_state;
+
+/* Frees stretches of the workers' spill files. */
+typedef struct hole_maker {
+    pthread_mutex_t mutex;
+    rm_buffer wanted;
+    pthread_t thread;
+    bool has_thread, is_busy;
+} hole_maker;
 
 struct rm_shuffle {
     rm_arena arena;
@@ -61,13 +66,14 @@ struct rm_shuffle {
     const rm_type *types;
     uint32_t width;
     rm_partitioner partitioner;
-    size_t share;             /* of the memory, for each worker */
-    uint64_t least_discarded; /* a smaller spill keeps its room to the end */
+    size_t share; /* of the memory, for each worker */
     worker_state *workers;
     unsigned worker_count;
     atomic_bool is_ordered;
     rm_rekey_fn rekey;
     void *context;
+    uint64_t least_discarded; /* a smaller spill keeps its room to the end */
+    hole_maker holes;
 
     /* What executors have added, as the coordinator knows it. */
     uint64_t *parcels, *parcel_rows; /* the second by partition */
@@ -96,9 +102,9 @@ rowmill_status rm_extent_bytes(const walk *at, rm_buffer *room, rowmill_bytes *o
 rowmill_status rm_shuffle_put(rm_shuffle *self, size_t partition, extent pieces,
                               rowmill_error *err);
 /* Lets go of what these partitions have spilled. They cannot be read again. */
-rowmill_status rm_shuffle_discard(rm_shuffle *self, size_t first, size_t end, worker_state *worker,
+rowmill_status rm_shuffle_discard(rm_shuffle *self, size_t first, size_t end, unsigned worker,
                                   rowmill_error *err);
-void rm_shuffle_await_holes(worker_state *worker);
+void rm_shuffle_await_holes(rm_shuffle *self);
 /* Forgets all that it holds. */
 void rm_shuffle_empty(rm_shuffle *self);
 

@@ -31,7 +31,7 @@ typedef enum rm_validation {
 } rm_validation;
 typedef enum rm_codec { RM_CODEC_NONE, RM_CODEC_GZIP, RM_CODEC_LZO, RM_CODEC_SNAPPY } rm_codec;
 typedef enum rm_bloom { RM_BLOOM_UNSET, RM_BLOOM_NONE, RM_BLOOM_ROW, RM_BLOOM_ROWCOL } rm_bloom;
-typedef enum rm_storage { RM_STORAGE_UID, RM_STORAGE_HASH, RM_STORAGE_FINAL } rm_storage;
+typedef enum rm_cell_storage { RM_STORAGE_UID, RM_STORAGE_HASH, RM_STORAGE_FINAL } rm_cell_storage;
 
 /* What groups, families and columns all have. No pointer is NULL. */
 typedef struct rm_label {
@@ -73,7 +73,7 @@ typedef struct rm_column {
     bool counter;
     bool inferred; /* its type came from data, so an import may widen it */
     rm_validation validation;
-    rm_storage storage;
+    rm_cell_storage storage;
     uint32_t default_reader; /* or RM_NO_SCHEMA */
     rm_schema_set readers, writers, recorded;
     const char *awaited_class; /* that gives it a schema once it is registered; otherwise "" */

@@ -55,8 +55,7 @@ static uint64_t room_of(rm_shuffle *shuffle)
     uint64_t size = 0;
     struct stat facts;
 
-    for (worker_state *worker = shuffle->workers; worker < shuffle->workers + THREADS; worker++)
-        rm_shuffle_await_holes(worker);
+    rm_shuffle_await_holes(shuffle);
     for (worker_state *worker = shuffle->workers; worker < shuffle->workers + THREADS; worker++)
         if (worker->spill.env && fstat((int)worker->spill.handle, &facts) == 0)
             size += (uint64_t)facts.st_blocks * 512;
