@@ -22,9 +22,12 @@ static bool answer(FILE *in, int link)
 
     if (!fgets(first, sizeof first, in))
         return false;
-    while (fgets(line, sizeof line, in) && *line != '\r')
+    while (fgets(line, sizeof line, in) && *line != '\r') {
         if (strncasecmp(line, "Content-Length:", 15) == 0)
             size = strtoul(line + 15, NULL, 10);
+        if (strncasecmp(line, "Expect:", 7) == 0)
+            dprintf(link, "HTTP/1.1 100 Continue\r\n\r\n");
+    }
     char *body = calloc(size + 1, 1);
     const bool is_whole = body && fread(body, 1, size, in) == size;
     const char *part = strstr(first, "partNumber=");
