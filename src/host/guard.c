@@ -99,6 +99,8 @@ static void on_fault(int number, siginfo_t *info, void *context)
         number == SIGSEGV && depth > process.stack_limit / 2 && depth < process.stack_limit + RM_MIB
             ? overflowed
             : faults[f].how;
+    /* A handler that calls this one, such as a sanitizer's, may have blocked signals. */
+    pthread_sigmask(SIG_SETMASK, &((const ucontext_t *)context)->uc_sigmask, NULL);
     siglongjmp(thread.innermost->back, 1);
 }
 
@@ -210,7 +212,6 @@ void rm_guard_explain(const char *message)
 
 static void install(void)
 {
-    /* With SA_NODEFER, a jump out of the handler leaves no signal blocked. */
     const struct sigaction ours = {.sa_sigaction = on_fault,
                                    .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
     struct rlimit limit;
