@@ -47,10 +47,5 @@ static rowmill_status decode(rowmill_bytes input, rm_arena *arena, rowmill_error
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static rm_arena arena;
-    rowmill_error err;
-
-    rm_arena_reset(&arena);
-    decode(rm_bytes((const char *)data, size), &arena, &err);
-    return 0;
+    return try_in_arena(decode, data, size);
 }

@@ -59,10 +59,5 @@ static rowmill_status read_file(rowmill_bytes file, rm_arena *arena, rowmill_err
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static rm_arena arena;
-    rowmill_error err;
-
-    rm_arena_reset(&arena);
-    read_file(rm_bytes((const char *)data, size), &arena, &err);
-    return 0;
+    return try_in_arena(read_file, data, size);
 }
